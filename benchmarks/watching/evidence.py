@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from benchmarks.regulator.intervals import auroc, resamples, show, table
 from benchmarks.watching.recordings import is_right
 from benchmarks.watching.rules import SEEDS, outcome, unprofiled
-from think2.reasoning.policy.settled import stop_signals
+from think2.reasoning.watchers.stop_rule import stop_signals
 
 _ACCEPTED = (0.7, 0.85)
 

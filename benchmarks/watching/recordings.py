@@ -14,8 +14,8 @@ import think2
 from benchmarks.regulator.recordings import rows
 from think2.evaluation.fitting.thoughts import Thought
 from think2.models.base import Delta
-from think2.reasoning.policy.settled import PROBE_ONLY, Trial
 from think2.reasoning.watchers.settled import ANSWER_LEAD, SettledWatcher
+from think2.reasoning.watchers.stop_rule import PROBE_ONLY, Trial
 
 MODELS = {"Qwen3-8B": "thoughts_qwen3_8b", "R1-Distill-7B": "thoughts_r1_7b"}
 PROMPT_TOKENS = 100

@@ -6,7 +6,7 @@ from benchmarks.regulator.intervals import resamples, show, table
 from benchmarks.regulator.recordings import folds
 from benchmarks.watching.recordings import PROMPT_TOKENS
 from think2.evaluation.fitting.thoughts import boldest_rule, fit_stop_rule
-from think2.reasoning.policy.settled import StopRule
+from think2.reasoning.watchers.stop_rule import StopRule
 
 PROMPT_PRICES = (0.025, 0.25)
 """Relative to a generated token: about what hosts charge for a cached prompt token, and for a fresh one."""

@@ -17,7 +17,7 @@ import think2
 from benchmarks.regulator.intervals import table
 from benchmarks.watching.recordings import MODELS, shared
 from benchmarks.watching.rules import outcome
-from think2.reasoning.policy.settled import BUILTIN_STOP_RULE
+from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 
 # The server waits only briefly at each break, so a client that is busy elsewhere is charged for tokens past it.
 _CONCURRENCY = 1

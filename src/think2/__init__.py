@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from think2.evaluation.items import Item, Task
     from think2.evaluation.runs.run import Run
     from think2.models.base import Delta, Finish, Model, Request
-    from think2.reasoning.attempt import Attempt
-    from think2.reasoning.context import Context, Strategy
-    from think2.reasoning.events import Event, Finding
     from think2.reasoning.monitors import Monitor
-    from think2.reasoning.query import Check, Query
-    from think2.reasoning.trace import Answer
+    from think2.reasoning.records.attempt import Attempt
+    from think2.reasoning.records.events import Event, Finding
+    from think2.reasoning.records.query import Check, Query
+    from think2.reasoning.records.trace import Answer
+    from think2.reasoning.strategies.context import Context, Strategy
 
 __version__ = "0.1.0"
 
@@ -67,12 +67,12 @@ _HOMES = {
     "evaluation.items": ("Item", "Task"),
     "evaluation.runs.run": ("Run",),
     "models.base": ("Delta", "Finish", "Model", "Request"),
-    "reasoning.context": ("Context", "Strategy"),
-    "reasoning.attempt": ("Attempt",),
-    "reasoning.events": ("Event", "Finding"),
+    "reasoning.strategies.context": ("Context", "Strategy"),
+    "reasoning.records.attempt": ("Attempt",),
+    "reasoning.records.events": ("Event", "Finding"),
     "reasoning.monitors": ("Monitor",),
-    "reasoning.query": ("Check", "Query"),
-    "reasoning.trace": ("Answer",),
+    "reasoning.records.query": ("Check", "Query"),
+    "reasoning.records.trace": ("Answer",),
 }
 
 

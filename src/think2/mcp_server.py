@@ -14,9 +14,9 @@ from pydantic import BaseModel, Field
 import think2
 from think2.client.asynchronous import AsyncClient
 from think2.errors import Think2Error
-from think2.reasoning.events import CallStarted, Finding, Result
 from think2.reasoning.policy import Status
-from think2.reasoning.trace import Answer, Usage
+from think2.reasoning.records.events import CallStarted, Finding, Result
+from think2.reasoning.records.trace import Answer, Usage
 
 # Clients give up on a tool that is silent for a minute or so, and a model can take longer.
 _LONGEST_SILENCE = 10

@@ -10,7 +10,7 @@ import pytest
 import think2
 from tests.scripted import Fail, Say
 from think2.cli.story import Story
-from think2.reasoning.records import SIDE_PURPOSES
+from think2.reasoning.records.steps import SIDE_PURPOSES
 
 SALES = "region,sales\nNorth,120\nSüd,340\n"
 

@@ -18,7 +18,7 @@ from think2 import errors
 from think2.models.base import Delta, Request
 from think2.models.completion import complete
 from think2.models.opening import close_model, open_model
-from think2.reasoning.strategies import BUILT_IN
+from think2.reasoning.strategies.registry import BUILT_IN
 from think2.settings import Endpoint, Settings
 
 pytestmark = pytest.mark.live

@@ -6,7 +6,7 @@ import pytest
 import think2
 from tests.proxy.replies import CALLS, PHASED, PROBLEM, TOOLS, asking, calling_tools, is_writing, then_writing
 from tests.scripted import Fail, Say
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 POEM = "Write a poem about rain."
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from think2.errors import UsageError
 from think2.reasoning.prompts import PROMPT_SETS, STYLES, Prompts
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
 
 
 def query(text="Q?", **fields):

@@ -8,9 +8,9 @@ from tests.thinker import Thinker, steps
 from think2.evaluation.fitting.thoughts import Thought, fit_stop_rule
 from think2.models.base import Delta, Request
 from think2.models.completion import complete
-from think2.reasoning.policy.settled import BUILTIN_STOP_RULE, Trial
 from think2.reasoning.watchers.model import WatchedModel
 from think2.reasoning.watchers.settled import SettledWatcher, read_trial
+from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE, Trial
 from think2.reasoning.watchers.support import NO_LOGPROBS, NO_PREFILL
 
 QUESTION = [{"role": "user", "content": "How many?"}]

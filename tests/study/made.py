@@ -12,8 +12,8 @@ import uvicorn
 
 from tests.evaluation.report.made import item, make_run
 from tests.scripted import wait_until
-from think2.reasoning.events import Call
-from think2.reasoning.trace import Answer, Trace, Usage
+from think2.reasoning.records.events import Call
+from think2.reasoning.records.trace import Answer, Trace, Usage
 from think2.study import assignments, briefing, store
 from think2.study.records import Design, Pair, Section, Texts
 from think2.study.web.app import make_app, paths

@@ -50,7 +50,7 @@ def ask(
     from think2.cli.piped import read_question, read_sources
     from think2.cli.story import Story
     from think2.client.blocking import Client
-    from think2.reasoning.events import Result
+    from think2.reasoning.records.events import Result
     from think2.settings import read_text
 
     is_piped, files = question in (None, [], ["-"]), about.get("sources", [])

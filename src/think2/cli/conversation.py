@@ -15,8 +15,8 @@ from think2.cli.output import complain, printable
 from think2.cli.story import Story
 from think2.client.blocking import Client
 from think2.errors import Think2Error, UsageError
-from think2.reasoning.events import Result
 from think2.reasoning.policy import parse_effort
+from think2.reasoning.records.events import Result
 from think2.settings import decode_text
 
 _COMMAND = re.compile(r"/([a-z]+)(?:\s+(.*))?", re.DOTALL)

@@ -6,7 +6,7 @@ from typing import Self
 from rich.console import Console
 
 from think2.cli.output import printable
-from think2.reasoning.events import (
+from think2.reasoning.records.events import (
     ASKED_FOR,
     Call,
     CallStarted,
@@ -18,8 +18,8 @@ from think2.reasoning.events import (
     Text,
     call_of,
 )
-from think2.reasoning.records import SIDE_PURPOSES
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.steps import SIDE_PURPOSES
+from think2.reasoning.records.trace import Answer
 
 _PHASE_STYLES = {"thinking": "dim", "planning": "cyan", "monitoring": "yellow", "evaluation": "magenta"}
 _STATUS_STYLES = {"checked": "green", "unchecked": "blue", "doubtful": "yellow", "abstained": "red"}

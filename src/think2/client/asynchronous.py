@@ -35,16 +35,16 @@ from think2.evaluation.runs.run import Run
 from think2.evaluation.runs.runner import Progress, carry_out
 from think2.models.base import Model
 from think2.models.opening import close_model, keep_default, open_model
-from think2.reasoning.caller import Listener
-from think2.reasoning.context import Context, Strategy
-from think2.reasoning.events import Event, Result
+from think2.reasoning.calls.caller import Listener
 from think2.reasoning.monitors.tests import require_runnable
 from think2.reasoning.policy import Profile, parse_effort
 from think2.reasoning.prompts import PROMPT_SETS, Prompts
-from think2.reasoning.query import Query
+from think2.reasoning.records.events import Event, Result
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.setup import Setup
-from think2.reasoning.strategies import find_strategy
-from think2.reasoning.trace import Answer
+from think2.reasoning.strategies.context import Context, Strategy
+from think2.reasoning.strategies.registry import find_strategy
 from think2.settings import Endpoint, Settings, load_settings, suggest
 
 if TYPE_CHECKING:

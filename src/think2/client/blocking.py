@@ -15,8 +15,8 @@ from think2.client.options import AskOptions, CalibrateOptions, CheckOptions, Cl
 from think2.client.questions import Question
 from think2.evaluation.runs.run import Run
 from think2.models.base import Model
-from think2.reasoning.events import Event, Result
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import Event, Result
+from think2.reasoning.records.trace import Answer
 
 
 class Client:

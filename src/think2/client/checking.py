@@ -7,7 +7,7 @@ from think2.client.questions import MAX_QUESTION_CHARS, plain_copy
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
 from think2.models.thinking import split_thinking
-from think2.reasoning.strategies.judge import Judge
+from think2.reasoning.strategies.check import Judge
 
 Reply = str | Message
 

@@ -15,9 +15,9 @@ from think2.evaluation.runs.job import PAPER_DECODING, PAPER_STRATEGIES, PAPER_T
 from think2.evaluation.runs.runner import Progress, carry_out
 from think2.evaluation.runs.store import is_check_run, reading
 from think2.models.threads import in_daemon
-from think2.reasoning.context import Strategy
 from think2.reasoning.policy.profile import FORMAT
 from think2.reasoning.setup import Setup
+from think2.reasoning.strategies.context import Strategy
 from think2.settings import decode_text
 
 if TYPE_CHECKING:

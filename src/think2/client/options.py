@@ -7,9 +7,9 @@ from typing import Any, TypedDict
 from pydantic import BaseModel
 
 from think2.models.base import Model
-from think2.reasoning.context import Strategy
 from think2.reasoning.monitors import Monitor
-from think2.reasoning.query import Check
+from think2.reasoning.records.query import Check
+from think2.reasoning.strategies.context import Strategy
 
 
 class ReasoningOptions(TypedDict, total=False):

@@ -16,11 +16,11 @@ from typing import Any
 from think2.errors import UsageError
 from think2.evaluation.items import Task
 from think2.models.base import Model
-from think2.reasoning.context import Strategy
 from think2.reasoning.monitors import Monitor, built_in_names
 from think2.reasoning.monitors.checks import require_two_arguments
-from think2.reasoning.query import Check
-from think2.reasoning.strategies import BUILT_IN
+from think2.reasoning.records.query import Check
+from think2.reasoning.strategies.context import Strategy
+from think2.reasoning.strategies.registry import BUILT_IN
 
 ENTRY_POINTS = "think2.plugins"
 

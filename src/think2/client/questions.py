@@ -15,7 +15,7 @@ from think2.models.base import Message, message_text
 from think2.reasoning.infer import infer_kind, inline_options, kind_by_wording
 from think2.reasoning.monitors.checks import require_two_arguments
 from think2.reasoning.prompts import PROMPT_SETS
-from think2.reasoning.query import Check, Query
+from think2.reasoning.records.query import Check, Query
 from think2.settings import read_text, suggest
 
 MAX_QUESTION_CHARS = 32 << 20

@@ -14,7 +14,7 @@ from think2.client.options import AskOptions, OneShotOptions
 from think2.client.questions import Question
 from think2.models.base import Model
 from think2.models.opening import close_model
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 _pools: dict[int, dict[object, Model]] = {}
 

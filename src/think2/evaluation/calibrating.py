@@ -18,14 +18,14 @@ from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import DATABASE, reading, writing
 from think2.evaluation.runs.worker import question_id
 from think2.models.threads import in_daemon
-from think2.reasoning.context import Context, Strategy
-from think2.reasoning.ladder import Plan, conditions, default_ladder, ladder_for, rungs_to_gather, traits
 from think2.reasoning.policy import EFFORTS, builtin_policy
-from think2.reasoning.policy.settled import PROBE_ONLY
-from think2.reasoning.query import Query
-from think2.reasoning.records import Call
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Call
+from think2.reasoning.records.trace import Answer, Trace, Usage
 from think2.reasoning.regulator import Regulator
-from think2.reasoning.trace import Answer, Trace, Usage
+from think2.reasoning.solvers.ladder import Plan, conditions, default_ladder, ladder_for, rungs_to_gather, traits
+from think2.reasoning.strategies.context import Context, Strategy
+from think2.reasoning.watchers.stop_rule import PROBE_ONLY
 
 _MOST_TRAITS = 20
 

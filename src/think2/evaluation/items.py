@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from think2.answers.structured.grading import is_json
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -6,11 +6,11 @@ from think2.evaluation.fitting.thoughts import Thought
 from think2.evaluation.items import Item
 from think2.evaluation.runs.scoring import Grader
 from think2.models.base import estimate_tokens
+from think2.reasoning.calls.reading import agree, read_value
 from think2.reasoning.policy import Evidence
-from think2.reasoning.policy.settled import Trial
-from think2.reasoning.reading import agree, read_value
-from think2.reasoning.records import Call
-from think2.reasoning.trace import Trace
+from think2.reasoning.records.steps import Call
+from think2.reasoning.records.trace import Trace
+from think2.reasoning.watchers.stop_rule import Trial
 
 
 async def thoughts_of(item: Item, trace: Trace, question: Gathered, grader: Grader, model: str) -> dict[int, Thought]:

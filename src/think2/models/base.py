@@ -25,6 +25,8 @@ class Request:
     comes back."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further fields in OpenAI's shape, such as `tools`. Only a model whose `takes_extra` is true is given any."""
+    optional: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the caller's, such as `reasoning_effort`, that a server gets as they are unless it refuses them."""
     required: frozenset[str] = frozenset()
     """Fields that, like those of `extra`, may not be left out to suit a server: its refusal is an error."""
     streamed: bool = True

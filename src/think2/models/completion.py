@@ -47,6 +47,8 @@ class Completion:
     sent: Mapping[str, Any] = field(default_factory=dict)
     omitted: Sequence[str] = ()
     """These four are as in `Finish` and `Sent`."""
+    cached_tokens: int = 0
+    """Those of `prompt_tokens` that the server had in its cache."""
 
 
 class _Output:
@@ -188,4 +190,5 @@ async def complete(
         provider_state=finish.provider_state,
         sent=sent.fields,
         omitted=sent.omitted,
+        cached_tokens=min(finish.cached_tokens or 0, prompt_tokens),
     )

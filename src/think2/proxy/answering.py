@@ -12,12 +12,12 @@ from think2.proxy.errors import LONGEST_PAUSE, invalid
 from think2.proxy.narration import Narrator
 from think2.proxy.planner import Plan
 from think2.proxy.reply import Channel, Reply
-from think2.reasoning.calling import CallSpec
-from think2.reasoning.context import Context
-from think2.reasoning.events import Call, CallStarted, Event, Text
-from think2.reasoning.records import WRITING
+from think2.reasoning.calls.wrappers import CallSpec
+from think2.reasoning.records.events import Call, CallStarted, Event, Text
+from think2.reasoning.records.steps import WRITING
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.scaffolding import reply_of
-from think2.reasoning.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 _BROKE_OFF = "The upstream's reply broke off after a part of it was sent. Ask again."
 

@@ -16,8 +16,8 @@ from think2.proxy.errors import ApiError
 from think2.proxy.planner import Plan
 from think2.proxy.reply import Channel, Reply, Writer, encode, encode_whole
 from think2.proxy.routes import error_body
-from think2.reasoning.events import Call, Event
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import Call, Event
+from think2.reasoning.records.trace import Answer
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 _STREAM_HEADERS = [

@@ -3,9 +3,19 @@
 import re
 from collections.abc import Callable, Iterable
 
-from think2.reasoning.events import Call, CallStarted, Event, Finding, ProbeResult, Revision, Route, Text, call_of
-from think2.reasoning.records import SIDE_PURPOSES, WRITING
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import (
+    Call,
+    CallStarted,
+    Event,
+    Finding,
+    ProbeResult,
+    Revision,
+    Route,
+    Text,
+    call_of,
+)
+from think2.reasoning.records.steps import SIDE_PURPOSES, WRITING
+from think2.reasoning.records.trace import Answer
 
 _UNQUOTED = (*SIDE_PURPOSES, WRITING)
 _OPENING = re.compile(r"\*\*[^*\n]{1,80}:\*\* ")

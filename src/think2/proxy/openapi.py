@@ -7,7 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from think2.proxy.apis.check import CheckBody
 from think2.proxy.routes import ROUTES, Route
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 _SCHEMAS = "#/components/schemas/"
 _INTRODUCTION = """\

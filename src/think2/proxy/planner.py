@@ -16,16 +16,16 @@ from think2.models.opening import load_model, takes_extra
 from think2.proxy.errors import ApiError, invalid, unsupported
 from think2.proxy.options import OnDoubt, ProxyOptions
 from think2.proxy.request import BOOKKEEPING, CONSTRAINTS, ChatRequest
-from think2.reasoning.caller import Listener
-from think2.reasoning.context import Strategy
+from think2.reasoning.calls.caller import Listener
 from think2.reasoning.planning import in_conversation
 from think2.reasoning.policy import EFFORTS
-from think2.reasoning.query import Query
-from think2.reasoning.records import AS_ASKED
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import AS_ASKED
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.setup import Setup
-from think2.reasoning.strategies import BUILT_IN
+from think2.reasoning.strategies.context import Strategy
+from think2.reasoning.strategies.registry import BUILT_IN
 from think2.reasoning.strategies.single import Single
-from think2.reasoning.trace import Answer
 from think2.settings import load_settings, suggest
 
 NAME = "think2"

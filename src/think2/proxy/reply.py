@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from pydantic_core import PydanticSerializationError, to_json
 
 from think2.proxy.errors import ApiError
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 Channel = Literal["reasoning", "content"]
 

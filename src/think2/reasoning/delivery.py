@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 from think2.answers.quantities import read_quantity
 from think2.models.base import Message, estimate_prompt_tokens, message_text
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.budget import CapReached, stop_reason_for
+from think2.reasoning.calls.budget import CapReached, stop_reason_for
+from think2.reasoning.calls.reading import SHORT_ANSWER_WORDS, attempt_of, with_json
 from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
+from think2.reasoning.monitors.side_calls import same_meaning
 from think2.reasoning.planning import style_for
 from think2.reasoning.policy import Status
 from think2.reasoning.prompts import with_last_text, with_sources
-from think2.reasoning.query import Query
-from think2.reasoning.reading import SHORT_ANSWER_WORDS, attempt_of, with_json
-from think2.reasoning.records import AS_ASKED, WRITING, Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import AS_ASKED, WRITING, Finding
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.scaffolding import needs_writing, reply_of, wants_own_form, without_scaffolding
-from think2.reasoning.side_calls import same_meaning
-from think2.reasoning.trace import Answer
 from think2.reasoning.wording import gives_answer, json_gives_answer, new_figures
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 _WRITING_TOKENS = 512
 _WRITING_SHARE = 1 / 3

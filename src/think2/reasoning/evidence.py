@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from think2.reasoning.attempt import Attempt
 from think2.reasoning.policy import Evidence
-from think2.reasoning.query import Query
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
 
 # Two longer texts always differ in some detail, so that a model calls them the same says little of either.
 _COMPARABLE_CHARS = 400

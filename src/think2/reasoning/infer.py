@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from think2.answers.calculation import calculate
 from think2.reasoning.language import is_english, is_greeting
-from think2.reasoning.query import Form
+from think2.reasoning.records.query import Form
 
 # The request sits at the start or the end of a long message; the middle is material.
 _EDGE = 1500

@@ -9,8 +9,8 @@ from think2.answers.quantities import read_quantity
 from think2.models.base import message_text
 from think2.reasoning.infer import kind_by_wording
 from think2.reasoning.language import is_english
-from think2.reasoning.query import Query
-from think2.reasoning.records import Call
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Call
 from think2.reasoning.setup import Setup
 
 Style = Literal["working", "reply", "marked reply"]

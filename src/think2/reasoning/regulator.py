@@ -1,15 +1,15 @@
 """The loop of `auto`: the policy decides, a solver makes an attempt, and the monitors gather evidence on it."""
 
-from think2.reasoning.agreement import Agreement
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.budget import stop_reason_for
-from think2.reasoning.context import Context
+from think2.reasoning.calls.budget import stop_reason_for
 from think2.reasoning.evidence import evidence_of
-from think2.reasoning.ladder import Plan
 from think2.reasoning.monitors import all_monitors, examine_until_failure
+from think2.reasoning.monitors.agreement import Agreement
 from think2.reasoning.policy import Evidence, Rung, Stop, conclude, decide
-from think2.reasoning.query import Query
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
 from think2.reasoning.solvers import solver_for
+from think2.reasoning.solvers.ladder import Plan
+from think2.reasoning.strategies.context import Context
 
 
 class Regulator:

@@ -3,11 +3,11 @@
 import re
 
 from think2.answers.calculation import calculate
+from think2.answers.phases import PhaseStream, split_phases
 from think2.models.base import message_text
 from think2.reasoning.language import is_english
-from think2.reasoning.phases import PhaseStream, split_phases
-from think2.reasoning.query import Query
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
 
 _EDGE = 1500
 _MARKED = re.compile(r"final answer|the output is|\\boxed", re.IGNORECASE)

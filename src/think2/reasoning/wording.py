@@ -7,10 +7,10 @@ from think2.answers import marked_answers, units
 from think2.answers.grounding import SourceIndex
 from think2.answers.quantities import is_implied, read_quantity, same_quantity
 from think2.answers.structured import leaves
-from think2.reasoning.attempt import Attempt
+from think2.reasoning.calls.reading import agree, read_value
 from think2.reasoning.language import is_negated
-from think2.reasoning.query import Query
-from think2.reasoning.reading import agree, read_value
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
 
 _EDGE = 1500
 _WORD = re.compile(r"\w+")

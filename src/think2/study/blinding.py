@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from think2.reasoning.phases import PhaseStream, split_phases
+from think2.answers.phases import PhaseStream, split_phases
 from think2.study.records import Section
 
 WITHHELD = "[name withheld]"

@@ -13,7 +13,7 @@ from think2.errors import UsageError
 from think2.evaluation.report.wording import counted, listed
 from think2.evaluation.runs.records import Score, Stored
 from think2.evaluation.runs.store import Store, reading
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 from think2.settings import suggest
 from think2.study import briefing, store
 from think2.study.blinding import WITHHELD, Blinder, names_method, shows_phases

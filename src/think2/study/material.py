@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from think2.evaluation.items import Item
 from think2.models.base import message_text
 from think2.reasoning.prompts import full_question
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 from think2.study.records import Section
 
 UNDER_REVIEW = "Earlier answer, to be reviewed"

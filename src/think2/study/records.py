@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from think2.reasoning.events import Record
+from think2.reasoning.records.events import Record
 
 Side = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")

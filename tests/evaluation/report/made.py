@@ -8,9 +8,9 @@ from think2.evaluation.items import Item
 from think2.evaluation.runs import store as stores
 from think2.evaluation.runs.records import Score, dump_item
 from think2.evaluation.tasks.catalog import BENCHMARKS
-from think2.reasoning.events import Call, Finding, Revision, Route
-from think2.reasoning.query import Query
-from think2.reasoning.trace import Answer, Trace, Usage
+from think2.reasoning.records.events import Call, Finding, Revision, Route
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer, Trace, Usage
 
 PAPER_TASKS = ("gsm8k", "cruxeval", "mbpp", "truthfulqa", "correctbench", "aime")
 PRESET = {"preset": "paper", "temperature": 0, "max_tokens": 2048, "thinking": True}

@@ -17,7 +17,7 @@ from think2.evaluation.files.summary import Summary
 from think2.evaluation.files.table import Table
 from think2.evaluation.items import Item
 from think2.reasoning.infer import infer_kind
-from think2.reasoning.query import Form, Query
+from think2.reasoning.records.query import Form, Query
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")
 

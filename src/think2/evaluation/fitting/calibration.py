@@ -17,8 +17,8 @@ from think2.evaluation.fitting.matching import Baseline, least_effort, match_not
 from think2.evaluation.fitting.thoughts import Thoughts, as_stopped, rule_for
 from think2.reasoning.policy import HeldOut, Policy, Profile, Rung, parse_effort, question_digest
 from think2.reasoning.policy.builtin import WEIGHTS
-from think2.reasoning.policy.settled import StopRule
 from think2.reasoning.policy.types import Weights
+from think2.reasoning.watchers.stop_rule import StopRule
 
 _FOLDS = 4
 _FEW = 100

@@ -10,7 +10,7 @@ import numpy as np
 from think2.evaluation.fitting.gathered import Gathered
 from think2.evaluation.fitting.weights import _logistic
 from think2.reasoning.policy import Evidence
-from think2.reasoning.policy.settled import BUILTIN_STOP_RULE, StopRule, StopSignal, Trial, stop_signals
+from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE, StopRule, StopSignal, Trial, stop_signals
 
 SIGNALS: tuple[StopSignal, ...] = get_args(StopSignal)
 MAX_LOSS = 0.005

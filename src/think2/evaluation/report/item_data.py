@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from think2.answers import Outcome
+from think2.answers.phases import PhaseStream
 from think2.evaluation.items import Item
 from think2.evaluation.report.joint import question_keys
 from think2.evaluation.report.summary import arm, tasks_of
@@ -26,9 +27,8 @@ from think2.evaluation.runs.records import Score, Stored
 from think2.evaluation.runs.store import reading
 from think2.markup import to_html
 from think2.models.base import message_text
-from think2.reasoning.events import Call
-from think2.reasoning.phases import PhaseStream
-from think2.reasoning.trace import Trace
+from think2.reasoning.records.events import Call
+from think2.reasoning.records.trace import Trace
 
 MAX_PACKED_BYTES = 200 * 2**20
 """Of the traces on a page. Items past it are listed without theirs."""

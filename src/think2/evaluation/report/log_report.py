@@ -14,8 +14,8 @@ from think2.evaluation.report.types import Rate
 from think2.evaluation.report.wording import NOTHING, counted, interval, percent
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
-from think2.reasoning.events import Finding
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import Finding
+from think2.reasoning.records.trace import Answer
 
 MAX_LISTED = 1000
 STATUSES = {

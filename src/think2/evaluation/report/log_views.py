@@ -16,9 +16,9 @@ from think2.evaluation.report.terminal import print_parts
 from think2.evaluation.report.wording import counted, percent, plain
 from think2.evaluation.runs.records import Stored
 from think2.models.base import message_text
-from think2.reasoning.events import Finding
 from think2.reasoning.policy.verdict import TRUSTED
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import Finding
+from think2.reasoning.records.trace import Answer
 
 if TYPE_CHECKING:
     from think2.evaluation.fitting.labels import LabelFit

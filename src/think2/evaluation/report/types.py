@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from think2.answers import Outcome
-from think2.reasoning.events import Record
+from think2.reasoning.records.events import Record
 
 
 class Interval(Record):

@@ -25,8 +25,8 @@ from think2.evaluation.runs.records import Score
 from think2.evaluation.runs.worker import Worker
 from think2.models.completion import Completion
 from think2.models.metering import Meter, current_meter
-from think2.reasoning.calling import Memo
-from think2.reasoning.trace import Answer
+from think2.reasoning.calls.wrappers import Memo
+from think2.reasoning.records.trace import Answer
 
 _LOSSES_PER_ITEM = 5
 # The messages from the item that the current task is working on, to the coordinator.

@@ -12,8 +12,8 @@ from think2.evaluation.runs.job import Job
 from think2.evaluation.runs.runner import admit
 from think2.evaluation.runs.store import DATABASE, writing
 from think2.models.base import Message, estimate_prompt_tokens
-from think2.reasoning.ladder import model_place, rungs_to_gather
 from think2.reasoning.prompts import STYLES
+from think2.reasoning.solvers.ladder import model_place, rungs_to_gather
 from think2.reasoning.strategies.dual import router_messages
 
 # Typical reply lengths without thinking. They give the order of magnitude, no more.

@@ -9,11 +9,11 @@ from think2.errors import UsageError
 from think2.evaluation.items import Task
 from think2.evaluation.runs.store import CHECK, Store
 from think2.models.base import Model
-from think2.reasoning.context import Strategy
 from think2.reasoning.monitors.checks import check_name
 from think2.reasoning.prompts import PROMPT_SETS
-from think2.reasoning.query import Check
+from think2.reasoning.records.query import Check
 from think2.reasoning.setup import Setup
+from think2.reasoning.strategies.context import Strategy
 
 PAPER_TASKS = ("gsm8k", "cruxeval", "mbpp", "truthfulqa", "correctbench", "aime")
 PAPER_STRATEGIES = ("standard", "cot", "metacognitive", "brown", "dual:cot", "dual:metacognitive", "dual:brown")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from think2.answers import Outcome
 from think2.answers.structured import Schema
 from think2.evaluation.items import Item
-from think2.reasoning.query import Query
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
 
 
 class TaskInfo(NamedTuple):

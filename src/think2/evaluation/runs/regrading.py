@@ -9,8 +9,8 @@ from think2.answers import Outcome
 from think2.evaluation.items import Item
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import Store, writing
-from think2.reasoning.reading import read_value
-from think2.reasoning.trace import Answer
+from think2.reasoning.calls.reading import read_value
+from think2.reasoning.records.trace import Answer
 
 
 async def rescore(folder: Path, *, unsafe_code: bool) -> Counter[tuple[Outcome, Outcome]]:

@@ -34,9 +34,9 @@ from think2.evaluation.runs.regrading import reprice
 from think2.evaluation.runs.store import CHECK, Store, writing
 from think2.evaluation.runs.worker import Worker
 from think2.models.opening import keep_default, load_model
-from think2.reasoning.ladder import conditions, default_ladder, model_place
 from think2.reasoning.policy import Profile, builtin_policy
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
+from think2.reasoning.solvers.ladder import conditions, default_ladder, model_place
 
 _FAILURES_IN_A_ROW = 5
 

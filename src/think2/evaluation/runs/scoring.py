@@ -10,7 +10,7 @@ from think2.answers.structured.grading import read_json
 from think2.evaluation.items import Item
 from think2.evaluation.runs.records import Score
 from think2.models.threads import in_daemon
-from think2.reasoning.trace import Answer, Trace
+from think2.reasoning.records.trace import Answer, Trace
 
 _CAPS = ("token_cap", "call_cap", "time_cap")
 # These findings say that something may be wrong, but not what.

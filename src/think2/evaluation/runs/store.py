@@ -15,7 +15,7 @@ from think2.answers import Outcome
 from think2.errors import RunError, UsageError
 from think2.evaluation.database import connect, connect_to_read, explained
 from think2.evaluation.runs.records import Score, Stored, TaskInfo, dump_answer, load_item
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 VERSION = 1
 DATABASE = "run.sqlite"

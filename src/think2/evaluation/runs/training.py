@@ -13,10 +13,10 @@ from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import Store, reading
 from think2.models.base import Message, message_text
-from think2.reasoning.events import Call
 from think2.reasoning.prompts import Prompts
-from think2.reasoning.query import Query
-from think2.reasoning.records import WRITING
+from think2.reasoning.records.events import Call
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import WRITING
 
 log = logging.getLogger("think2")
 

@@ -9,7 +9,7 @@ from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
 from think2.evaluation.runs.training import PAIRS_PER_QUESTION, Row, as_conversation, is_text, warn_of_test_splits
 from think2.reasoning.prompts import Prompts
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.trace import Answer
 
 MIN_CONFIDENCE = 0.9
 """By default, what an answer that is not `checked` needs in order to be learned from."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from think2.answers.statements import chosen_word
 from think2.errors import UsageError
 from think2.evaluation.items import Item
 from think2.evaluation.runs.intake import stable_number
@@ -9,16 +10,15 @@ from think2.evaluation.runs.job import Job
 from think2.evaluation.runs.records import Score
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import CHECK
-from think2.reasoning.calling import Memo
-from think2.reasoning.context import Context, Strategy
+from think2.reasoning.calls.wrappers import Memo
 from think2.reasoning.policy import question_digest
 from think2.reasoning.prompts import full_question
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.setup import Setup
-from think2.reasoning.statements import chosen_word
-from think2.reasoning.strategies import BUILT_IN
-from think2.reasoning.strategies.judge import Judge
-from think2.reasoning.trace import Answer
+from think2.reasoning.strategies.check import Judge
+from think2.reasoning.strategies.context import Context, Strategy
+from think2.reasoning.strategies.registry import BUILT_IN
 from think2.settings import Settings
 
 NO_PREVIOUS_ANSWER = "unclear"

@@ -11,7 +11,7 @@ from typing import Any
 
 from think2.evaluation.items import Item
 from think2.evaluation.tasks.options import TaskOptions
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
 
 
 def _query(question: str, kind: str, prompt_set: str, **more: Any) -> Query:

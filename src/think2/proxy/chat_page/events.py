@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from think2.markup import Mark, to_html
-from think2.reasoning.events import Call, CallStarted, Event, Finding, ProbeResult, Result, Text
-from think2.reasoning.notebook import bare_conclusion
-from think2.reasoning.records import SIDE_PURPOSES
+from think2.reasoning.records.events import Call, CallStarted, Event, Finding, ProbeResult, Result, Text
+from think2.reasoning.records.notebook import bare_conclusion
+from think2.reasoning.records.steps import SIDE_PURPOSES
 
 
 class EventRenderer:

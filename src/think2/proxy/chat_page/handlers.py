@@ -12,7 +12,7 @@ from think2.proxy.chat_page.events import EventRenderer
 from think2.proxy.exchange import HttpExchange
 from think2.proxy.planner import RequestPlanner
 from think2.proxy.reply import encode
-from think2.reasoning.events import Result
+from think2.reasoning.records.events import Result
 
 
 class _Strict(BaseModel):

@@ -15,7 +15,7 @@ from think2.reasoning.monitors.sources import Sources
 from think2.reasoning.monitors.syntax import Syntax
 from think2.reasoning.monitors.tests import Tests
 from think2.reasoning.monitors.tool_calls import ArgumentOrigins, CallFit
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
 from think2.reasoning.setup import Setup
 
 __all__ = [

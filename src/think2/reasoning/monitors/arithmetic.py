@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from think2.answers import same_answer
 from think2.answers.slips import Slip, find_slips
 from think2.models.threads import in_daemon
-from think2.reasoning.attempt import Attempt
 from think2.reasoning.infer import is_creative
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 _SCANNED_CHARS = 50_000
 _QUICK_CHARS = 1000

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from think2.errors import Think2Error, UsageError
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.budget import CapReached
+from think2.reasoning.calls.budget import CapReached
 from think2.reasoning.policy import MonitorResult
 from think2.reasoning.policy.types import USUAL_SCORE, Verdict
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 # The first that applies is the monitor's verdict. A proof decides by itself, so it needs no score.
 _VERDICTS: dict[tuple[bool, str | None], tuple[Verdict, float]] = {

@@ -3,14 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.reading import SHORT_ANSWER_WORDS
-from think2.reasoning.records import Finding
-from think2.reasoning.side_calls import LONGEST_QUOTE, in_conversation, same_meaning, side_call
+from think2.reasoning.calls.reading import SHORT_ANSWER_WORDS
+from think2.reasoning.monitors.side_calls import LONGEST_QUOTE, in_conversation, same_meaning, side_call
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 MAX_CLAIMS = 3
 # With every claim confirmed, or any contradicted.

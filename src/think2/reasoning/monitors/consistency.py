@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING
 
 from think2.answers.quantities import read_quantity
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
-from think2.reasoning.side_calls import same_meaning
-from think2.reasoning.statements import before_final_section
+from think2.answers.statements import before_final_section
+from think2.reasoning.monitors.side_calls import same_meaning
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 from think2.reasoning.wording import gives_answer
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 
 class Consistency:

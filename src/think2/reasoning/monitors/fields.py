@@ -12,13 +12,13 @@ from think2.answers.structured.rows import Coverage
 from think2.answers.structured.support import Document, FieldSupport
 from think2.answers.structured.totals import Sum, sums
 from think2.answers.structured.values import json_path, parse, shown
-from think2.reasoning.attempt import Attempt
 from think2.reasoning.policy.types import USUAL_SCORE
-from think2.reasoning.query import Query
-from think2.reasoning.records import AS_ASKED, Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import AS_ASKED, Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 _SAID = {
     Support.supported: "which the sources give for it",

@@ -8,16 +8,16 @@ from think2.answers.grounding import Comparison, Grounding
 from think2.answers.grounding.alignment import keeps_to_sources
 from think2.answers.grounding.judging import Judgement, as_data, numbered, put_to_judge, read_judgements
 from think2.models.base import Message
-from think2.reasoning.attempt import Attempt
+from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.monitors.sources import LOOSE, Sources, ground, quoted
 from think2.reasoning.policy import EFFORTS
 from think2.reasoning.policy.effort import at_effort
-from think2.reasoning.query import Query
-from think2.reasoning.records import JUDGING, Finding
-from think2.reasoning.side_calls import brief_call
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import JUDGING, Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 # By effort: the most statements that are judged, and the most characters of the sources that the judge reads.
 _STATEMENTS = ((0.5, 12), (0.75, 40))

@@ -8,14 +8,14 @@ from think2.answers.grounding import Comparison, Grounding, compare
 from think2.answers.grounding.exact import Gap
 from think2.answers.grounding.report import MAX_SOURCE_CHARS
 from think2.answers.numerals import FIGURE
-from think2.reasoning.attempt import Attempt
 from think2.reasoning.infer import kind_by_wording
 from think2.reasoning.language import is_greeting
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 FAR = 0.4
 """The risk from which a statement's wording alone is a fault."""

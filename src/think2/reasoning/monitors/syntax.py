@@ -6,12 +6,12 @@ import textwrap
 import warnings
 from typing import TYPE_CHECKING
 
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 _PYTHON_BLOCK = re.compile(r"^[ \t]*```py(?:thon3?)?[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from think2.answers.sandbox import find_sandbox
 from think2.errors import UsageError
 from think2.models.threads import in_daemon
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 
 class Tests:

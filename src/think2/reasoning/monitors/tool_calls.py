@@ -24,12 +24,12 @@ from think2.answers.structured.support import Document
 from think2.answers.structured.values import shown
 from think2.errors import UsageError
 from think2.models.base import message_text
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 # The policy has log-odds of its own for a lone attempt, and counts a score in the attempt's vote as well.
 _LONE_ATTEMPT, _SCALE = 1.7, 0.55

@@ -10,8 +10,9 @@ from typing import Final, Literal, Self
 from pydantic import Field, JsonValue, PrivateAttr, ValidationError, model_validator
 
 from think2.errors import UsageError
-from think2.reasoning.policy.settled import StopRule
-from think2.reasoning.policy.types import Frozen, Policy, Share
+from think2.reasoning.policy.types import Policy
+from think2.reasoning.records.frozen import Frozen, Share
+from think2.reasoning.watchers.stop_rule import StopRule
 from think2.settings import write_whole
 
 FORMAT: Final = "think2-profile"

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+
+from think2.reasoning.records.frozen import Frozen, Share, Weight
 
 Status = Literal["checked", "unchecked", "doubtful", "abstained"]
 
@@ -35,14 +37,8 @@ PROGRAM = "program"
 # A version 1 profile weighs two monitors under names and scales of their own.
 _VERSION_1_NAMES = {"slips": (f"{MONITOR}arithmetic", -1 / USUAL_SCORE), "claims": (f"{MONITOR}claim", 1 / 4)}
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=-50, le=50)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 Curve = Annotated[tuple[tuple[Share, Positive], ...], Field(min_length=1, max_length=16)]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Rung(Frozen):

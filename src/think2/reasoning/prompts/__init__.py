@@ -14,7 +14,7 @@ from string import ascii_uppercase
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
 from think2.reasoning.infer import inline_options
-from think2.reasoning.query import Query
+from think2.reasoning.records.query import Query
 from think2.settings import read_toml, suggest
 
 STYLES = ("standard", "cot", "metacognitive", "brown")

@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.context import Context
 from think2.reasoning.policy import Rung
-from think2.reasoning.query import Query
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
 from think2.reasoning.solvers.program import Program
 from think2.reasoning.solvers.prompted import Prompted
+from think2.reasoning.strategies.context import Context
 
 
 class Solver(Protocol):

@@ -13,14 +13,14 @@ from think2.answers.sandbox import run_program
 from think2.errors import SandboxError
 from think2.models.base import message_text
 from think2.models.threads import in_daemon
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.context import Context
-from think2.reasoning.ladder import model_place, sample_number
+from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.policy import Rung
 from think2.reasoning.prompts import with_last_text, with_sources
-from think2.reasoning.query import Query
-from think2.reasoning.records import Finding
-from think2.reasoning.side_calls import brief_call
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
+from think2.reasoning.solvers.ladder import model_place, sample_number
+from think2.reasoning.strategies.context import Context
 
 _PROGRAM_TOKENS = 600
 # Enough to drop the noise of binary floats, as in 0.1 + 0.2.

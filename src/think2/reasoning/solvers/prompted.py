@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from think2.answers.grounding.words import folded_words
+from think2.answers.statements import before_final_section
 from think2.answers.structured import ToolCall
 from think2.models.base import Message, message_text
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.context import Context
-from think2.reasoning.ladder import model_place, sample_number
+from think2.reasoning.calls.reading import attempt_of, with_json, with_value
 from think2.reasoning.language import is_english
 from think2.reasoning.monitors.arithmetic import new_slips, sentence
+from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.monitors.tool_calls import calls_before_a_guess
 from think2.reasoning.planning import Style, style_for
 from think2.reasoning.policy import Rung
 from think2.reasoning.prompts import with_last_text
-from think2.reasoning.query import Query
-from think2.reasoning.reading import attempt_of, with_json, with_value
-from think2.reasoning.records import Call
-from think2.reasoning.side_calls import brief_call
-from think2.reasoning.statements import before_final_section
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Call
+from think2.reasoning.solvers.ladder import model_place, sample_number
+from think2.reasoning.strategies.context import Context
 
 _FAULTS_TOLD = 3
 _CONCLUSION_TOKENS = 200

@@ -1,20 +1,20 @@
 """The regulator as a strategy: plan, monitor and evaluate in code, around the model, on evidence."""
 
 from think2.models.opening import load_model
-from think2.reasoning.agreement import field_agreement
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.context import Context
-from think2.reasoning.events import Finding, Revision
-from think2.reasoning.ladder import Plan, default_ladder, plan_for
+from think2.reasoning.calls.reading import attempt_of, with_json, with_value
 from think2.reasoning.language import is_greeting
 from think2.reasoning.monitors import all_monitors
+from think2.reasoning.monitors.agreement import field_agreement
 from think2.reasoning.planning import in_conversation, in_light_of, is_undecided
 from think2.reasoning.policy import Stop
-from think2.reasoning.query import Query
-from think2.reasoning.reading import attempt_of, with_json, with_value
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.events import Finding, Revision
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.regulator import Regulator
+from think2.reasoning.solvers.ladder import Plan, default_ladder, plan_for
 from think2.reasoning.solvers.prompted import Prompted
-from think2.reasoning.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 ABSTENTION = "I am not sure enough of any answer to give one."
 

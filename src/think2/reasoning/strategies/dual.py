@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from think2.answers.statements import chosen_word
 from think2.models.base import Message
-from think2.reasoning.context import Context
 from think2.reasoning.prompts import Prompts, full_question
-from think2.reasoning.query import Query
-from think2.reasoning.statements import chosen_word
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 ROUTER_TOKENS = 60
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from think2.reasoning.context import Context
-from think2.reasoning.events import ASKED_FOR
-from think2.reasoning.query import Query
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import ASKED_FOR
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 
 @dataclass(frozen=True)

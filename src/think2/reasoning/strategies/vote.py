@@ -2,16 +2,16 @@
 
 import asyncio
 
-from think2.reasoning.agreement import Agreement, field_agreement
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.budget import stop_reason_for
-from think2.reasoning.context import Context
-from think2.reasoning.events import Call, Finding
+from think2.reasoning.calls.budget import stop_reason_for
+from think2.reasoning.calls.reading import attempt_of, with_json
 from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
+from think2.reasoning.monitors.agreement import Agreement, field_agreement
 from think2.reasoning.policy import Status
-from think2.reasoning.query import Query
-from think2.reasoning.reading import attempt_of, with_json
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.events import Call, Finding
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 _AT_ONCE = 16
 _SPLITS_TOLD = 3

@@ -1,11 +1,11 @@
 """One thinking call on the caller's own messages, stopped once the answer is settled."""
 
 from think2.models.opening import load_model
-from think2.reasoning.context import Context
-from think2.reasoning.events import ASKED_FOR
-from think2.reasoning.policy.settled import BUILTIN_STOP_RULE
-from think2.reasoning.query import Query
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.events import ASKED_FOR
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer
+from think2.reasoning.strategies.context import Context
+from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 from think2.reasoning.watchers.support import NO_PREFILL, can_prefill, support_of
 
 _DEAR_PROMPTS = 0.1

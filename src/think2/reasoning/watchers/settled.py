@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from think2.models.base import Delta
-from think2.reasoning.policy.settled import StopRule, Trial
 from think2.reasoning.watchers.base import Probe
+from think2.reasoning.watchers.stop_rule import StopRule, Trial
 
 ANSWER_LEAD = "\n**Final Answer**\n\\boxed"
 """How thinking models end their own thinking. The brace is left to the model, as it shares a token with the answer."""

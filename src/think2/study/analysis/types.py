@@ -3,7 +3,7 @@
 from typing import Literal
 
 from think2.evaluation.report.types import Interval
-from think2.reasoning.events import Record
+from think2.reasoning.records.events import Record
 from think2.study.records import Design
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from think2.models.base import message_text
-from think2.reasoning.attempt import Attempt
 from think2.reasoning.monitors.checks import check_name, is_proof
 from think2.reasoning.planning import may_be_computed
 from think2.reasoning.policy import Policy, Rung, builtin_policy, question_digest
 from think2.reasoning.policy.types import PROGRAM
-from think2.reasoning.query import Check, Query
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Check, Query
 from think2.reasoning.setup import Setup
 
 # Without prices, each further model is taken to cost this many times the one before.

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, InstanceOf
 from think2.answers.quantities import Quantity
 from think2.answers.structured import Reading, ToolCall, canonical_calls
 from think2.reasoning.policy import Evidence, MonitorResult
-from think2.reasoning.records import Call, Finding, Record
+from think2.reasoning.records.steps import Call, Finding, Record
 
 
 def _live(**options: Any) -> Any:

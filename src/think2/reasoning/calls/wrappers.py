@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from think2.models.base import Model, Request, estimate_prompt_tokens
 from think2.models.completion import Completion, complete
-from think2.reasoning.policy.settled import StopRule
-from think2.reasoning.relay import Relay
+from think2.reasoning.calls.relay import Relay
 from think2.reasoning.watchers.model import WatchedModel
 from think2.reasoning.watchers.settled import SettledWatcher
+from think2.reasoning.watchers.stop_rule import StopRule
 
 Memo = Callable[[Mapping[str, Any], Callable[[], Awaitable[Completion]]], Awaitable[Completion]]
 """Given all that defines a call and a way to make it, returns its completion, perhaps from an earlier time."""

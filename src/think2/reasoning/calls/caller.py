@@ -11,14 +11,14 @@ from think2.errors import ModelError, UsageError
 from think2.models.base import Message, Model, Request
 from think2.models.completion import Completion
 from think2.models.opening import load_model, takes_extra
-from think2.reasoning.budget import Budget
-from think2.reasoning.calling import CallSpec, Completer, Memo, Rewrite, Watching, settings_of, wrap
-from think2.reasoning.events import Call, CallStarted, Event, ProbeResult
-from think2.reasoning.policy.settled import BUILTIN_STOP_RULE
-from think2.reasoning.query import Query
-from think2.reasoning.reading import read_value
-from think2.reasoning.relay import Relay
+from think2.reasoning.calls.budget import Budget
+from think2.reasoning.calls.reading import read_value
+from think2.reasoning.calls.relay import Relay
+from think2.reasoning.calls.wrappers import CallSpec, Completer, Memo, Rewrite, Watching, settings_of, wrap
+from think2.reasoning.records.events import Call, CallStarted, Event, ProbeResult
+from think2.reasoning.records.query import Query
 from think2.reasoning.setup import Setup
+from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 from think2.reasoning.watchers.support import support_of
 
 SAMPLING_TEMPERATURE = 0.7
@@ -202,6 +202,7 @@ class Caller:
             finish_reason=done.finish_reason,
             prompt_tokens=done.prompt_tokens,
             completion_tokens=done.completion_tokens,
+            cached_tokens=done.cached_tokens,
             estimated=done.estimated,
             seconds=round(done.seconds, 4),
             logprob=done.logprob,

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field, computed_field
 
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.phases import split_phases
+from think2.answers.phases import split_phases
+from think2.answers.statements import confidence_in_words, stated_confidence
 from think2.reasoning.policy import Status
-from think2.reasoning.records import ASKED_FOR, Call, Finding, Record, Revision, Route
-from think2.reasoning.statements import confidence_in_words, stated_confidence
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.steps import ASKED_FOR, Call, Finding, Record, Revision, Route
 
 
 class Usage(Record):
@@ -17,6 +17,8 @@ class Usage(Record):
 
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of `prompt_tokens` that the server had in its cache."""
     calls: int = 0
     seconds: float = 0
     cost: float | None = None
@@ -124,7 +126,7 @@ class Answer(Record):
         return self.model_copy(update={**nothing, "text": text, "tool_calls": [], "findings": [], "trace": trace})
 
     def _repr_html_(self) -> str:
-        from think2.reasoning.notebook import answer_html
+        from think2.reasoning.records.notebook import answer_html
 
         return answer_html(self)
 

@@ -8,17 +8,17 @@ from typing import Any, Protocol, runtime_checkable
 from think2.answers.grounding.report import passages_for
 from think2.errors import ContextOverflowError, ModelError
 from think2.models.base import Message
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.budget import CapReached
-from think2.reasoning.caller import Caller, ToolsCalled
+from think2.reasoning.calls.budget import CapReached
+from think2.reasoning.calls.caller import Caller, ToolsCalled
+from think2.reasoning.calls.reading import attempt_of, own_revisions, with_json
 from think2.reasoning.delivery import deliver, reserve_for_reply
-from think2.reasoning.events import Call, Finding, Revision, Route
 from think2.reasoning.monitors import callers_monitors, exact_monitors, examine, own_checks
 from think2.reasoning.policy import Status
-from think2.reasoning.query import Query
-from think2.reasoning.reading import attempt_of, own_revisions, with_json
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.events import Call, Finding, Revision, Route
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.trace import Answer, Trace, Usage
 from think2.reasoning.setup import Setup
-from think2.reasoning.trace import Answer, Trace, Usage
 
 _SHORTEST_EXCERPT = 1000
 _CUT_OFF = {
@@ -166,6 +166,7 @@ class Context(Caller):
         return Usage(
             prompt_tokens=sum(call.prompt_tokens for call in calls),
             completion_tokens=sum(call.completion_tokens for call in calls),
+            cached_tokens=sum(call.cached_tokens for call in calls),
             calls=len(calls),
             seconds=round(self.budget.elapsed, 4),
             cost=sum(costs) if calls and len(costs) == len(calls) else None,

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from think2.answers.phases import PhaseStream
 from think2.models.base import Delta, Restart
-from think2.reasoning.events import CallStarted, Event, ProbeResult, Text
-from think2.reasoning.phases import PhaseStream
+from think2.reasoning.records.events import CallStarted, Event, ProbeResult, Text
 
 
 class Relay:

@@ -117,6 +117,8 @@ class Call(Record):
     finish_reason: str
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int = 0
+    """Those of `prompt_tokens` that the server had in its cache."""
     estimated: bool
     seconds: float
     cost: float | None = None

@@ -7,11 +7,11 @@ from typing import Any
 from think2.answers import same_answer
 from think2.answers.numerals import FIGURE
 from think2.answers.quantities import read_quantity, same_quantity
+from think2.answers.statements import chosen_word
 from think2.models.base import Message, message_text
-from think2.reasoning.caller import Caller
+from think2.reasoning.calls.caller import Caller
 from think2.reasoning.prompts import with_sources
-from think2.reasoning.records import Call
-from think2.reasoning.statements import chosen_word
+from think2.reasoning.records.steps import Call
 
 LONGEST_QUOTE = 3000
 _THINKING_ROOM = 2048

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from think2.models.opening import load_model
-from think2.reasoning.context import Context
+from think2.reasoning.calls.reading import attempt_of, with_json, with_value
 from think2.reasoning.planning import in_light_of, is_undecided
-from think2.reasoning.query import Query
-from think2.reasoning.reading import attempt_of, with_json, with_value
-from think2.reasoning.records import Call
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Call
+from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.auto import regulate
-from think2.reasoning.trace import Answer
+from think2.reasoning.strategies.context import Context
 
 GIVEN = -1
 """In place of a call's index, for the answer that was given."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from think2.reasoning.policy.types import Frozen, Share, Weight
+from think2.reasoning.records.frozen import Frozen, Share, Weight
 
 StopSignal = Literal["base", "certainty", "closing", "goes_on", "support", "changes"]
 

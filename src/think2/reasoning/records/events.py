@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from think2.reasoning.records import ASKED_FOR, Call, Finding, ProbeResult, Record, Revision, Route
-from think2.reasoning.trace import Answer
+from think2.reasoning.records.steps import ASKED_FOR, Call, Finding, ProbeResult, Record, Revision, Route
+from think2.reasoning.records.trace import Answer
 
 __all__ = [
     "ASKED_FOR",

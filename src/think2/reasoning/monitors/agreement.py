@@ -12,15 +12,15 @@ from think2.answers.structured.comparing import field_votes, same_value
 from think2.answers.structured.fields import MAX_FIELDS
 from think2.answers.structured.values import shown
 from think2.answers.values import same_value as same_moment
-from think2.reasoning.attempt import Attempt
+from think2.reasoning.calls.reading import SHORT_ANSWER_WORDS, agree, same_quantities
 from think2.reasoning.evidence import form_of
-from think2.reasoning.query import Query
-from think2.reasoning.reading import SHORT_ANSWER_WORDS, agree, same_quantities
-from think2.reasoning.records import Finding
-from think2.reasoning.side_calls import same_meaning
+from think2.reasoning.monitors.side_calls import same_meaning
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.context import Context
+    from think2.reasoning.strategies.context import Context
 
 _RIVALS_COMPARED = 3
 

@@ -6,10 +6,10 @@ import functools
 from think2.answers import asame_answer, marked_answers, read_answer
 from think2.answers.grounding.statements import declines
 from think2.answers.quantities import Quantity, read_quantity, same_quantity, with_unit_of_working
-from think2.reasoning.attempt import Attempt
-from think2.reasoning.query import Query
-from think2.reasoning.records import Call, Revision
-from think2.reasoning.statements import final_section, self_corrections
+from think2.answers.statements import final_section, self_corrections
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
+from think2.reasoning.records.steps import Call, Revision
 
 SHORT_ANSWER_WORDS = 6
 _CACHED_CHARS = 20_000

@@ -4,10 +4,10 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from think2.markup import Mark, stylesheet, to_html
-from think2.reasoning.events import Finding
+from think2.reasoning.records.events import Finding
 
 if TYPE_CHECKING:
-    from think2.reasoning.trace import Answer
+    from think2.reasoning.records.trace import Answer
 
 _COLOURS = {"checked": "#14703f", "unchecked": "#5f616b", "doubtful": "#8f5200", "abstained": "#b92525"}
 

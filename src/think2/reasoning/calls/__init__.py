@@ -1,0 +1,1 @@
+"""One call to a model: its caps, its cache and its events."""

@@ -1,0 +1,1 @@
+"""What a question, an attempt and an answer are made of. Data only."""
