@@ -17,6 +17,8 @@ class Say:
     reasoning: dict = field(default_factory=dict)
     """A first delta, such as {"reasoning_content": "..."}."""
     usage: tuple | None = (10, 5)
+    cached: int | None = None
+    """Of the prompt's tokens."""
     logprob: float | None = None
     pause: float = 0
     """Before each word."""
@@ -110,9 +112,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.wfile.write(reply.then)
         self._event({"choices": [{"delta": {}, "finish_reason": reply.finish}]})
         if reply.usage:
-            self._event(
-                {"choices": [], "usage": {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}}
-            )
+            usage = {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
+            details = {} if reply.cached is None else {"prompt_tokens_details": {"cached_tokens": reply.cached}}
+            self._event({"choices": [], "usage": usage | details})
         return self.wfile.write(b"data: [DONE]\n\n")
 
     def _event(self, payload):

@@ -1,7 +1,7 @@
 import pytest
 
 from think2.errors import UsageError
-from think2.settings import decode_text, load_settings, normalise_url
+from think2.settings import Prices, decode_text, load_settings, normalise_url
 
 CONFIG = """
 model = "local"
@@ -40,7 +40,7 @@ def test_a_named_model_has_its_own_address_key_and_price(config, encoding):
     config.write_bytes(CONFIG.replace("\n", "\r\n").encode(encoding))
     endpoint = load_settings({}, config).endpoint()
     assert (endpoint.name, endpoint.urls) == ("served-name", ("http://gpu:8000/v1",))
-    assert (endpoint.api_key, endpoint.prices) == ("local-key", (0.5, 0))
+    assert (endpoint.api_key, endpoint.prices) == ("local-key", Prices(0.5, 0))
     assert "local-key" not in repr(endpoint)
 
 
@@ -120,3 +120,21 @@ def test_a_bad_byte_is_never_silent(damaged, caplog):
     decode_text(damaged, "Standard input")
     assert "Standard input" in caplog.text
     assert "Save it as UTF-8" in caplog.text
+
+
+def test_a8_the_cached_price_comes_from_a_table_a_variable_or_an_argument(config, monkeypatch):
+    def prices(name=None, **given):
+        return load_settings(given, config).endpoint(name).prices
+
+    config.write_text(CONFIG + "input_price = 4\ncached_input_price = 1\n")
+    assert (prices().cached, prices("other"), prices(model="other")) == (0.5, Prices(4, 0, 1), Prices(4, 0, 1))
+    assert prices(model="other", input_price=0.5) == Prices(0.5, 0)
+    monkeypatch.setenv("THINK2_CACHED_INPUT_PRICE", "0.1")
+    assert (prices(), prices("other")) == (Prices(0.5, 0, 0.1), Prices(4, 0, 1))
+    assert prices(cached_input_price=0).cached == 0
+
+
+@pytest.mark.parametrize("others", [{}, {"output_price": 9}, {"input_price": 0.5}])
+def test_a8_a_cached_price_needs_an_input_price_as_high(others):
+    with pytest.raises(UsageError, match="--input-price"):
+        load_settings({"cached_input_price": 1, **others}).endpoint()

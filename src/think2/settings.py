@@ -33,6 +33,25 @@ Urls = Annotated[
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """Of a million tokens."""
+
+    input: float = 0.0
+    output: float = 0.0
+    cached_input: float | None = None
+
+    @property
+    def cached(self) -> float:
+        """The price of cached prompt tokens: that of fresh ones, unless they have their own."""
+        return self.input if self.cached_input is None else self.cached_input
+
+    def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
+        """`cached_tokens` are among `prompt_tokens`."""
+        saved = cached_tokens * (self.input - self.cached)
+        return (prompt_tokens * self.input - saved + completion_tokens * self.output) / 1e6
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
@@ -46,6 +65,7 @@ class NamedModel(_Table):
     tokens_per_minute: Rate | None = None
     api_key_env: str | None = None
     input_price: Price | None = None
+    cached_input_price: Price | None = None
     output_price: Price | None = None
 
 
@@ -56,6 +76,7 @@ class Settings(_Table):
     requests_per_minute: Rate | None = None
     tokens_per_minute: Rate | None = None
     input_price: Price | None = None
+    cached_input_price: Price | None = None
     output_price: Price | None = None
     escalate_to: tuple[str, ...] = ()
     timeout: Seconds = 600
@@ -110,15 +131,25 @@ class Settings(_Table):
         secret = secret or _openai_key_for(urls)
         if secret and not (secret.isascii() and secret.isprintable()):
             raise UsageError("The API key holds a line break or a non-ASCII character. Copy it again.")
-        own_prices = is_main and (self.input_price, self.output_price) != (None, None)
-        priced = self if own_prices else named
-        is_priced = priced.input_price is not None or priced.output_price is not None
-        prices = (priced.input_price or 0.0, priced.output_price or 0.0) if is_priced else None
+        prices = self._prices(named, is_main=is_main)
         limits = self if is_main or label not in self.models else named
         requests = limits.requests_per_minute or named.requests_per_minute
         return Endpoint(
             named.name or label, urls, secret, prices, requests, limits.tokens_per_minute or named.tokens_per_minute
         )
+
+    def _prices(self, named: NamedModel, *, is_main: bool) -> Prices | None:
+        """The main model's own prices replace its table's. A cached price alone is added to them."""
+        priced = self if is_main and (self.input_price, self.output_price) != (None, None) else named
+        cached = (self if is_main and self.cached_input_price is not None else priced).cached_input_price
+        if cached is not None and (priced.input_price is None or cached > priced.input_price):
+            raise UsageError(
+                "A cached input price needs an input price that is at least as high. "
+                "Give --input-price, or input_price in the model's table."
+            )
+        if priced.input_price is None and priced.output_price is None:
+            return None
+        return Prices(priced.input_price or 0.0, priced.output_price or 0.0, cached)
 
 
 @dataclass(frozen=True)
@@ -127,8 +158,7 @@ class Endpoint:
     urls: tuple[str, ...] = ()
     """The servers that run it; none if it runs on this machine."""
     api_key: str | None = field(default=None, repr=False)
-    prices: tuple[float, float] | None = None
-    """Of a million prompt tokens and a million generated ones."""
+    prices: Prices | None = None
     requests_per_minute: float | None = None
     tokens_per_minute: float | None = None
 

@@ -97,6 +97,17 @@ def test_prices_space_the_probes_out():
     assert probes() > 4 * probes(input_price=1, output_price=4) > 0
 
 
+def test_a8_probes_are_spaced_by_the_cached_price(caplog):
+    def probes(**prices):
+        answer = think2.ask(QUESTION, model=Thinker(steps(*["5?"] * 25)), strategy="watch", output_price=4, **prices)
+        return len(answer.trace.calls[0].probes)
+
+    cached = probes(input_price=1, cached_input_price=0.01)
+    assert (cached, caplog.text) == (probes(input_price=0.01), "")
+    assert cached > probes(input_price=1)
+    assert "--cached-input-price" in caplog.text
+
+
 @pytest.mark.parametrize("cap", [300, 700, 1500])
 def test_probes_keep_within_the_cap_on_all_tokens(cap):
     model = Thinker(steps(*["5?"] * 25))

@@ -135,6 +135,14 @@ def test_a_larger_limit_adds_to_a_run(output, server, run):
     assert not any(row["error"] for row in added)
 
 
+@pytest.mark.parametrize("flags", [(), ("--cached-input-price", 0.01)])
+def test_a8_a_run_with_two_prices_keeps_its_cost(output, server, flags):
+    output(*COMMANDS["numbers"].split(), "--limit", LIMITS["numbers"], *server.flags, *flags)
+    assert_as_released(parsed(output("export", "numbers")), "numbers")
+    [paid] = json.loads(output("report", "numbers", "--json"))["runs"][0]["paid"].values()
+    assert paid["cost"] == pytest.approx((3687 * 0.05 + 1194 * 2) / 1e6)
+
+
 def test_the_profile_stays_calibrated(server, caplog):
     server.script("50 * 4 = 200\nThe final answer is 200.")
     question = "A van holds 50 crates of 4 pears. How many pears is that?"

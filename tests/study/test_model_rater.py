@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.scripted import Fail, last_text
+from tests.scripted import Fail, Say, last_text
 from tests.study import made
 from think2.study.model_prompts import ask_all, ask_one, read_all, read_one
 from think2.study.rubric import ALONE, COMPARED
@@ -46,6 +46,13 @@ def test_both_orders_are_rated_blind_and_resumed(rate, server, cli, folder):
     assert (self_awareness["rate"]["value"], self_awareness["pairs_won"]) == (0.5, 0)
     assert [each["same"] for each in panel["agreement"]] == [1, 0, 1]
     assert (panel["errors"][-1]["of_strategy"]["count"], panel["errors"][-1]["of_baseline"]["count"]) == (0, 6)
+
+
+def test_a8_rating_says_what_it_cost(rate, server):
+    server.script(lambda body: Say(likes_alpha(body), usage=(1000, 10), cached=800))
+    assert "costing" not in rate("--limit", 1).err
+    result = rate("--limit", 2, "--input-price", 100, "--cached-input-price", 10, "--output-price", 200)
+    assert "4 calls and 4,040 tokens, costing 0.1200." in result.err
 
 
 def test_a_models_ratings_are_marked_and_never_pooled(rate, server, cli, folder, tmp_path):

@@ -28,6 +28,9 @@ MODEL: Flags = {
     "escalate_to": flag(list[str], "--escalate-to", metavar="MODEL", help="A further model for auto. Repeatable."),
     "config": flag(Path, "--config", metavar="FILE", help="A TOML file of settings and named models."),
     "input_price": flag(float, "--input-price", metavar="P", help="The price of a million prompt tokens."),
+    "cached_input_price": flag(
+        float, "--cached-input-price", metavar="P", help="The same for cached prompt tokens. Default: --input-price."
+    ),
     "output_price": flag(float, "--output-price", metavar="P", help="The price of a million generated tokens."),
     "timeout": flag(float, "--timeout", metavar="S", help="The longest silence from a server. Default: 600."),
     "retries": flag(int, "--retries", metavar="N", help="Retries of a failed call. Default: 4."),

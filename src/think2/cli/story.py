@@ -66,10 +66,11 @@ class Story:
     def show_verdict(self, answer: Answer) -> None:
         usage, stated = answer.usage, answer.trace.stated_confidence
         self._line(f"{answer.status.capitalize()}: {answer.trace.conclusion}", _STATUS_STYLES[answer.status])
+        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
         facts = [
             answer.model,
             f"{usage.calls} call{'s' * (usage.calls != 1)}",
-            f"{'about ' * usage.estimated}{usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens",
+            f"{'about ' * usage.estimated}{usage.prompt_tokens:,}{cached} + {usage.completion_tokens:,} tokens",
             f"{usage.seconds:.1f} s",
         ]
         if any(call.stopped_early for call in answer.trace.calls):

@@ -115,12 +115,13 @@ def rate(
 
     with opened(folder, writes=True) as study, Client(**settings) as client:
         setup = client.asynchronous.setup
-        chosen = setup.settings
-        rater = ModelRater(study, setup.models[0], max_tokens=chosen.max_tokens, thinking=bool(chosen.thinking))
+        chosen, prices = setup.settings, setup.prices.get(0)
+        rater = ModelRater(study, setup.models[0], prices, max_tokens=chosen.max_tokens, thinking=bool(chosen.thinking))
         concurrency = chosen.concurrency or SERVER_CONCURRENCY * len(chosen.endpoint().urls) or 1
         done = loop.run(rater.run(limit, concurrency, show))
     print(printable(f"{done.done:,} of {done.total:,} pairs are model-labelled by {done.model}."))
-    complain(f"This took {done.calls:,} calls and {done.tokens:,} tokens. Next: think2 study report {folder}")
+    cost = f", costing {done.cost:.4f}" if prices else ""
+    complain(f"This took {done.calls:,} calls and {done.tokens:,} tokens{cost}. Next: think2 study report {folder}")
     if done.done < done.total:
         raise RunError(
             f"Not rated: {done.too_long:,} too long for the model's context, {done.unreadable:,} with no readable "

@@ -41,6 +41,7 @@ class ClientOptions(StrategyOptions, total=False):
     config: str | Path | None
     escalate_to: Sequence[str | Model] | None
     input_price: float | None
+    cached_input_price: float | None
     output_price: float | None
     timeout: float | None
     retries: int | None

@@ -26,6 +26,7 @@ from think2.reasoning.regulator import Regulator
 from think2.reasoning.solvers.ladder import Plan, conditions, default_ladder, ladder_for, rungs_to_gather, traits
 from think2.reasoning.strategies.context import Context, Strategy
 from think2.reasoning.watchers.stop_rule import PROBE_ONLY
+from think2.settings import Prices
 
 _MOST_TRAITS = 20
 
@@ -152,7 +153,7 @@ class _Bill:
 
     def __init__(self, job: Job) -> None:
         self.is_priced = len(job.setup.prices) == len(job.setup.models)
-        self._prices, self._main = job.prices(), job.setup.prices.get(0, (0, 0))
+        self._prices, self._main = job.prices(), job.setup.prices.get(0, Prices())
         self._money, self._tokens = defaultdict[str, float](float), Counter[str]()
 
     def price(self, calls: Iterable[Call]) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from think2.models.base import Model
 from think2.reasoning.policy import EFFORTS, Profile, parse_effort
 from think2.reasoning.prompts import Prompts
-from think2.settings import Settings
+from think2.settings import Prices, Settings
 
 if TYPE_CHECKING:
     from think2.reasoning.monitors import Monitor
@@ -20,8 +20,8 @@ class Setup:
     """The main model, then those to escalate to."""
     settings: Settings
     prompts: Prompts
-    prices: Mapping[int, tuple[float, float]] = field(default_factory=dict)
-    """Input and output prices per million tokens, by a model's place in `models`."""
+    prices: Mapping[int, Prices] = field(default_factory=dict)
+    """By a model's place in `models`."""
     profile: Profile | None = None
     monitors: Sequence["Monitor"] = ()
     """The caller's own, which run after the built-in ones."""
@@ -34,9 +34,9 @@ class Setup:
         return self.profile.effort if self.profile else EFFORTS["medium"]
 
     def prompt_price(self, place: int) -> float:
-        """What a model charges for a prompt token, relative to a generated one."""
-        prompt, generated = self.prices.get(place, (0, 0))
-        return prompt / generated if generated else float(prompt > 0)
+        """What a model charges for a prompt token that a probe sends again, relative to a generated one."""
+        prices = self.prices.get(place, Prices())
+        return prices.cached / prices.output if prices.output else float(prices.cached > 0)
 
     def warn_once(self, warning: str) -> None:
         if warning not in self.warned:

@@ -9,6 +9,7 @@ from think2.errors import ContextOverflowError, Think2Error
 from think2.models.base import Model, Request
 from think2.models.completion import complete
 from think2.models.opening import load_model
+from think2.settings import Prices
 from think2.study import model_prompts
 from think2.study.records import SIDES, Texts, opposite
 from think2.study.rubric import ALONE, COMPARED, Question
@@ -29,11 +30,15 @@ class RatingProgress:
     """Pairs without one readable answer. Like those that are too long, they are tried again by the next command."""
     calls: int = 0
     tokens: int = 0
+    cost: float = 0
 
 
 class ModelRater:
-    def __init__(self, study: Study, model: Model, *, max_tokens: int | None, thinking: bool) -> None:
+    def __init__(
+        self, study: Study, model: Model, prices: Prices | None, *, max_tokens: int | None, thinking: bool
+    ) -> None:
         self._study, self._model, self._thinking = study, model, thinking
+        self._prices = prices or Prices()
         self._max_tokens = max_tokens or (DEFAULT_THINKING_TOKENS if thinking else DEFAULT_MAX_TOKENS)
 
     async def run(
@@ -100,6 +105,7 @@ class ModelRater:
             done = await complete(self._model, call, stop_loops=True)
             progress.calls += 1
             progress.tokens += done.prompt_tokens + done.completion_tokens
+            progress.cost += self._prices.cost(done.prompt_tokens, done.completion_tokens, done.cached_tokens)
             replies.append(done.text)
             return done.text
 

@@ -110,12 +110,12 @@ def _task(
 
 
 def _paid(store: Store) -> dict[str, Paid]:
-    prices = store.get("prices") or {}
+    prices = store.prices()
     paid = {}
-    for model, (calls, prompt, completion) in store.paid().items():
+    for model, spent in store.paid().items():
         price = prices.get(model)
-        cost = (prompt * price[0] + completion * price[1]) / 1e6 if price and None not in price else None
-        paid[model] = Paid(calls=calls, prompt_tokens=prompt, completion_tokens=completion, cost=cost)
+        cost = price.cost(spent.prompt_tokens, spent.completion_tokens, spent.cached_tokens) if price else None
+        paid[model] = Paid(**spent._asdict(), cost=cost)
     return paid
 
 

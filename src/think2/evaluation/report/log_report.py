@@ -56,7 +56,7 @@ class LogReport:
             self.name = ", ".join(task.name for task in store.tasks())
             self.least_trusted = heapq.nsmallest(MAX_LISTED, self._count(store.results()), lambda pair: trust(pair[1]))
             self.missing = sum(store.item_counts().values()) - self.statuses.total()
-            self.calls = sum(calls for calls, _, _ in store.paid().values())
+            self.calls = sum(spent.calls for spent in store.paid().values())
         self.wrong = sum(is_wrong for _, is_wrong, _ in self._labelled)
         self.detections = list(self._detections()) if self._labelled else []
         self.auroc: float | None = None

@@ -49,7 +49,9 @@ def runs(report: Report) -> Notes:
             tokens = sum(each.prompt_tokens + each.completion_tokens for each in paid)
             costs = [each.cost for each in paid if each.cost is not None]
             cost = f", costing {amount(sum(costs))}" if len(costs) == len(paid) else ""
-            text += f" It made {counted(sum(each.calls for each in paid), 'call')} of {tokens:,} tokens in all{cost}."
+            cached = sum(each.cached_tokens for each in paid)
+            size = f"{tokens:,} tokens in all" + f" ({cached:,} cached)" * bool(cached)
+            text += f" It made {counted(sum(each.calls for each in paid), 'call')} of {size}{cost}."
         entries.append((heading(report, run, ""), text))
     return Notes("Runs" if len(entries) > 1 else "Run", entries)
 

@@ -175,6 +175,8 @@ class Paid(Record):
     calls: int
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int
+    """Those of `prompt_tokens` that the server had in its cache."""
     cost: float | None
 
 

@@ -15,6 +15,7 @@ from think2.models.base import Message, estimate_prompt_tokens
 from think2.reasoning.prompts import STYLES
 from think2.reasoning.solvers.ladder import model_place, rungs_to_gather
 from think2.reasoning.strategies.dual import router_messages
+from think2.settings import Prices
 
 # Typical reply lengths without thinking. They give the order of magnitude, no more.
 _REPLY_TOKENS = {"router": 5, "standard": 50, "plain": 250, "cot": 250, "metacognitive": 400, "brown": 450}
@@ -39,10 +40,9 @@ class Forecast:
     by_model: dict[int, list[int]] = field(default_factory=dict)
     """Prompt and reply tokens, by the model's place in the setup."""
 
-    def cost(self, prices: Mapping[int, tuple[float, float]]) -> float:
-        """A further model with no prices is counted at the main one's."""
-        pairs = (zip(tokens, prices.get(place, prices[0]), strict=True) for place, tokens in self.by_model.items())
-        return sum(count * price for pair in pairs for count, price in pair) / 1e6
+    def cost(self, prices: Mapping[int, Prices]) -> float:
+        """A further model with no prices is counted at the main one's, and every prompt token as fresh."""
+        return sum(prices.get(place, prices[0]).cost(*tokens) for place, tokens in self.by_model.items())
 
 
 def forecast(job: Job) -> Forecast:

@@ -14,6 +14,7 @@ from think2.reasoning.prompts import PROMPT_SETS
 from think2.reasoning.records.query import Check
 from think2.reasoning.setup import Setup
 from think2.reasoning.strategies.context import Strategy
+from think2.settings import Prices
 
 PAPER_TASKS = ("gsm8k", "cruxeval", "mbpp", "truthfulqa", "correctbench", "aime")
 PAPER_STRATEGIES = ("standard", "cot", "metacognitive", "brown", "dual:cot", "dual:metacognitive", "dual:brown")
@@ -32,7 +33,7 @@ class Job:
     preset: str | None = None
     checks: Sequence[Check] = ()
     judge: Model | None = None
-    judge_prices: tuple[float, float] | None = None
+    judge_prices: Prices | None = None
     budget_tokens: int | None = None
     budget_cost: float | None = None
     base_url: str | None = None
@@ -47,7 +48,7 @@ class Job:
     def is_check(self) -> bool:
         return any(strategy.name == CHECK for strategy in self.strategies)
 
-    def prices(self) -> dict[str, tuple[float, float]]:
+    def prices(self) -> dict[str, Prices]:
         prices = {self.setup.models[place].name: price for place, price in self.setup.prices.items()}
         return ({self.judge.name: self.judge_prices} if self.judge and self.judge_prices else {}) | prices
 

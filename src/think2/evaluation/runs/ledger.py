@@ -15,6 +15,7 @@ from think2.evaluation.runs.store import Store
 from think2.models.base import estimate_prompt_tokens
 from think2.models.completion import Completion
 from think2.models.metering import Meter, current_meter
+from think2.settings import Prices
 
 LONGEST_REPLY = 131_072
 """The tokens reserved for a call with no cap: the most that hosted models write."""
@@ -49,8 +50,8 @@ class Ledger:
         self.calls = 0
         """Those that have given a reply since this ledger was opened."""
         self.tokens, self.cost = 0, 0.0
-        for model, (_, prompt_tokens, completion_tokens) in store.paid().items():
-            self._count(model, prompt_tokens, completion_tokens)
+        for model, spent in store.paid().items():
+            self._count(model, spent.prompt_tokens, spent.completion_tokens, spent.cached_tokens)
 
     async def __call__(self, call: Mapping[str, Any], make: Callable[[], Awaitable[Completion]]) -> Completion:
         """Greedy calls carry no seed, so equal ones share a reply. Samples differ in theirs."""
@@ -77,6 +78,7 @@ class Ledger:
             """Under a key that no request has, so that it is counted on resume and never replayed."""
             wasted[:] = wasted[0] + prompt_tokens, wasted[1] + completion_tokens
             self._note_overrun(call, prompt_tokens + completion_tokens)
+            self._count(call["model"], prompt_tokens, completion_tokens, 0)
             self._record(os.urandom(17), call["model"], prompt_tokens, completion_tokens, request, "null")
 
         async def admit_retry() -> None:
@@ -90,6 +92,7 @@ class Ledger:
             current_meter.reset(metering)
         fields = json.dumps({name: getattr(done, name) for name in Completion.__dataclass_fields__})
         used = (done.prompt_tokens - wasted[0], done.completion_tokens - wasted[1])
+        self._count(call["model"], *used, done.cached_tokens)
         self._record(digest, call["model"], *used, request, fields)
         self.calls += 1
         self._note_overrun(call, sum(used))
@@ -143,7 +146,7 @@ class Ledger:
         # A node of a cluster retries a broken reply without asking.
         tries = 1 + self._job.setup.settings.retries if self._job.ray else 1
         prompt, reply = tries * prompt, tries * (cap + self._overrun)
-        worst = prompt + reply, self._price(call["model"], prompt, reply)
+        worst = prompt + reply, self._prices.get(call["model"], Prices()).cost(prompt, reply)
         if cap == LONGEST_REPLY and self._reaches_budget(*(each * (self._job.concurrency - 1) for each in worst)):
             self._job.setup.warn_once(
                 f"To keep within the budget, few calls run at once: each might write {LONGEST_REPLY:,} tokens. "
@@ -154,14 +157,9 @@ class Ledger:
     def _record(
         self, digest: bytes, model: str, prompt_tokens: int, completion_tokens: int, request: str, completion: str
     ) -> None:
-        self._count(model, prompt_tokens, completion_tokens)
         row = (digest, model, prompt_tokens, completion_tokens, request, completion)
         self._db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def _count(self, model: str, prompt_tokens: int, completion_tokens: int) -> None:
+    def _count(self, model: str, prompt_tokens: int, completion_tokens: int, cached_tokens: int) -> None:
         self.tokens += prompt_tokens + completion_tokens
-        self.cost += self._price(model, prompt_tokens, completion_tokens)
-
-    def _price(self, model: str, prompt_tokens: int, completion_tokens: int) -> float:
-        input_price, output_price = self._prices.get(model, (0, 0))
-        return (prompt_tokens * input_price + completion_tokens * output_price) / 1e6
+        self.cost += self._prices.get(model, Prices()).cost(prompt_tokens, completion_tokens, cached_tokens)

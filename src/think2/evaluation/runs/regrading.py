@@ -1,7 +1,7 @@
 """Bringing stored results up to date without calling a model: new grades, or new prices."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import Store, writing
 from think2.reasoning.calls.reading import read_value
 from think2.reasoning.records.trace import Answer
+from think2.settings import Prices
 
 
 async def rescore(folder: Path, *, unsafe_code: bool) -> Counter[tuple[Outcome, Outcome]]:
@@ -52,9 +53,9 @@ def _read_again(item: Item, answer: Answer) -> Answer:
     return answer.model_copy(update={"value": source.value, "trace": trace})
 
 
-def reprice(store: Store, prices: Mapping[str, Sequence[float]]) -> None:
+def reprice(store: Store, prices: Mapping[str, Prices]) -> None:
     """Prices change no answer, so they may be given late; all results then use the new ones."""
-    store.put("prices", prices)
+    store.put_prices(prices)
     for stored in store.results():
         answer = stored.answer
         if answer is None or any(call.model not in prices for call in answer.trace.calls):

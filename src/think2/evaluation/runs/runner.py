@@ -120,8 +120,8 @@ async def _prepare(job: Job, store: Store) -> None:
         store.db.execute(
             "INSERT INTO strategies VALUES (?, ?) ON CONFLICT DO UPDATE SET settings = excluded.settings", row
         )
-    prices = {model or store.get("settings")["model"]: list(price) for model, price in job.prices().items()}
-    if (known := store.get("prices", {})) | prices != known:
+    prices = {model or store.get("settings")["model"]: price for model, price in job.prices().items()}
+    if (known := store.prices()) | prices != known:
         reprice(store, known | prices)
     command = {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -3,11 +3,12 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import astuple
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 
@@ -16,6 +17,7 @@ from think2.errors import RunError, UsageError
 from think2.evaluation.database import connect, connect_to_read, explained
 from think2.evaluation.runs.records import Score, Stored, TaskInfo, dump_answer, load_item
 from think2.reasoning.records.trace import Answer
+from think2.settings import Prices
 
 VERSION = 1
 DATABASE = "run.sqlite"
@@ -26,6 +28,13 @@ _APPLICATION_ID = 0x74326576
 _SCORE_COLUMNS = ", ".join(f"results.{name}" for name in Score._fields)
 _FLAGS = [place for place, name in enumerate(Score._fields) if Score.__annotations__[name] is bool]
 _OUTCOMES = [place for place, name in enumerate(Score._fields) if name.endswith("outcome")]
+
+
+class Spent(NamedTuple):
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cached_tokens: int
 
 
 class Store:
@@ -52,12 +61,23 @@ class Store:
     def item_counts(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT task, count(*) FROM items GROUP BY task"))
 
-    def paid(self) -> dict[str, tuple[int, int, int]]:
-        """By model: the calls really made, and their prompt and completion tokens."""
+    def paid(self) -> dict[str, Spent]:
+        """By model: the calls really made, and their tokens."""
+        # Python may write -Infinity for a log-probability, which SQLite does not take for JSON.
+        cached = "CASE WHEN json_valid(completion) THEN json_extract(completion, '$.cached_tokens') END"
         rows = self.db.execute(
-            "SELECT model, count(*), sum(prompt_tokens), sum(completion_tokens) FROM calls GROUP BY 1"
+            # The LIMIT keeps SQLite from merging the queries, and so from sorting whole completions.
+            "SELECT model, count(*), sum(prompt_tokens), sum(completion_tokens), coalesce(sum(cached), 0) FROM "
+            f"(SELECT model, prompt_tokens, completion_tokens, {cached} AS cached FROM calls LIMIT -1) GROUP BY 1"
         )
-        return {model: (calls, prompt, completion) for model, calls, prompt, completion in rows}
+        return {model: Spent(*counts) for model, *counts in rows}
+
+    def prices(self) -> dict[str, Prices]:
+        """By model. Each is stored as a list: input, output and, if it was given, cached input."""
+        return {model: Prices(*each) for model, each in (self.get("prices") or {}).items() if each and None not in each}
+
+    def put_prices(self, prices: Mapping[str, Prices]) -> None:
+        self.put("prices", {model: [p for p in astuple(each) if p is not None] for model, each in prices.items()})
 
     def scores(self) -> Iterator[tuple[str, str, str, Score]]:
         """Yield task, item id, strategy and score, an item's together. Quick: no text is read."""

@@ -20,6 +20,7 @@ from think2.reasoning.records.query import Query
 from think2.reasoning.setup import Setup
 from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 from think2.reasoning.watchers.support import support_of
+from think2.settings import Prices
 
 SAMPLING_TEMPERATURE = 0.7
 _SAFE_REPLY_TOKENS = 1024
@@ -185,7 +186,7 @@ class Caller:
                     raise
                 spec = replace(spec, request=replace(spec.request, max_tokens=min(sent // 2, 16 * _SAFE_REPLY_TOKENS)))
 
-    def _record(self, started: CallStarted, spec: CallSpec, done: Completion, prices: Sequence[float] | None) -> Call:
+    def _record(self, started: CallStarted, spec: CallSpec, done: Completion, prices: Prices | None) -> Call:
         request, has_value = spec.request, spec.answers and not done.tool_calls
         call = Call(
             index=started.call,

@@ -1,11 +1,11 @@
 """The records that a trace is made of."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from think2.models.base import estimate_prompt_tokens
+from think2.settings import Prices
 
 WRITING = "write the reply"
 """The purpose of the call that puts an answer in the caller's form."""
@@ -163,6 +163,5 @@ class Call(Record):
             return 0
         return max(0, self.prompt_tokens - estimate_prompt_tokens(self.messages))
 
-    def priced(self, prices: Sequence[float]) -> float:
-        """Its cost, given the prices of a million prompt tokens and a million generated ones."""
-        return (self.prompt_tokens * prices[0] + self.completion_tokens * prices[1]) / 1e6
+    def priced(self, prices: Prices) -> float:
+        return prices.cost(self.prompt_tokens, self.completion_tokens, self.cached_tokens)

@@ -116,5 +116,7 @@ _builtin = functools.lru_cache(maxsize=64)(builtin_policy)
 
 
 def _relative_cost(setup: Setup, place: int) -> float:
-    main, own = sum(setup.prices.get(0, ())), setup.prices.get(place)
-    return sum(own) / main if own and main else _UNPRICED_STEP**place
+    main, own = setup.prices.get(0), setup.prices.get(place)
+    if own and main and main.input + main.output:
+        return (own.input + own.output) / (main.input + main.output)
+    return _UNPRICED_STEP**place

@@ -22,7 +22,7 @@ class Watch:
         elif context.setup.prompt_price(0) > _DEAR_PROMPTS:
             context.setup.warn_once(
                 "At this input price, probes cost more than they save, so watch makes few. "
-                "If the server charges less for a cached prompt, give that as --input-price."
+                "If the server charges less for a cached prompt, give that as --cached-input-price."
             )
         context.route(self.name, ASKED_FOR)
         context.stop_rule = context.stop_rule or BUILTIN_STOP_RULE
