@@ -85,7 +85,7 @@ def test_system_prompts_images_and_documents_reach_the_model(sdk, server):
         {"type": "search_result", "title": "T", "source": "wiki", "content": [{"type": "text", "text": "Purr."}]},
         {"type": "text", "text": "Hello"},
     ]
-    system = [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]
+    system = [{"type": "text", "text": "Be brief."}]
     ask(sdk, content, system=system, model="think2/plain", metadata={"user_id": "u"}, extra_body={"top_k": 5})
     [sent] = server.requests
     assert sent["messages"][0] == {"role": "system", "content": "Be brief."}

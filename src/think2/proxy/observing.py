@@ -35,6 +35,7 @@ class Observer:
         self._calls = counter("calls", "Upstream calls that finished.")
         tokens = counter("tokens", "Tokens of those calls.", "kind")
         self._prompt_tokens, self._completion_tokens = tokens.labels("prompt"), tokens.labels("completion")
+        self._cached_tokens = counter("cached_tokens", "Those of the prompt tokens that the upstream had in its cache.")
         self._cost = counter("cost", "Cost of those calls, in the currency of the prices that were set.")
         self._probes = counter("probes", "Pauses in which a thinking model was asked for its answer.")
         self._stopped_early = counter("thinking_stopped_early", "Calls whose thinking ended on a settled answer.")
@@ -62,10 +63,13 @@ class Observer:
             facts |= {"strategy": plan.strategy.name, "stream": plan.request.stream}
         if calls or exchange.answering:
             prompt, completion = sum(c.prompt_tokens for c in calls), sum(c.completion_tokens for c in calls)
+            cached = sum(call.cached_tokens for call in calls)
             self._calls.inc(len(calls))
             self._prompt_tokens.inc(prompt)
             self._completion_tokens.inc(completion)
+            self._cached_tokens.inc(cached)
             facts |= {"calls": len(calls), "prompt_tokens": prompt, "completion_tokens": completion}
+            facts["cached_tokens"] = cached
             if costs := [call.cost for call in calls if call.cost is not None]:
                 self._cost.inc(sum(costs))
                 facts["cost"] = sum(costs)

@@ -4,9 +4,11 @@ import html
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from think2.models.base import estimate_prompt_tokens, estimate_tokens
+from think2.proxy.apis.caching import MARK, mark_of
 from think2.proxy.apis.chat.reading import read_chat
 from think2.proxy.apis.messages.shapes import CountTokensBody, MessagesBody
 from think2.proxy.apis.state import unpack_into
@@ -81,7 +83,7 @@ def _only(fields: Json, *names: str) -> Json:
 
 def _tool(tool: Json) -> Json:
     function = _only(tool, "name", "description", "strict") | {"parameters": tool["input_schema"]}
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": function} | mark_of(tool)
 
 
 def _tool_choice(choice: Json) -> str | Json:
@@ -107,25 +109,38 @@ def _messages(role: str, content: str | list[Json], where: str) -> Iterator[Json
         if block["type"] == "tool_use":
             call_id, name, arguments = required_fields(block, at, "id", "name", "input")
             function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
-            calls.append({"id": call_id, "type": "function", "function": function})
+            calls.append({"id": call_id, "type": "function", "function": function} | mark_of(block))
         elif block["type"] == "tool_result":
             [call_id] = required_fields(block, at, "tool_use_id")
             result = [_part(*inner) for inner in _blocks("tool", block.get("content") or "", f"{at}.content")]
             text = "Error: " * bool(block.get("is_error")) + _text(result)
-            yield {"role": "tool", "tool_call_id": call_id, "content": text}
+            # On the message, because Anthropic refuses a mark inside a tool result's content.
+            mark = mark_of(*(part for part in result if part["type"] == "text"), block)
+            yield {"role": "tool", "tool_call_id": call_id, "content": text} | mark
             parts += [part for part in result if part["type"] != "text"]  # a tool message holds only text
         elif block["type"] == "redacted_thinking":
             state = block.get("data")
         elif block["type"] != "thinking":
             parts.append(_part(block, at))
     if calls:
-        message = {"role": role, "content": _text(parts) or None, "tool_calls": calls}
+        message = {"role": role, "content": _content(parts) or None, "tool_calls": calls}
         unpack_into(message, state)
         yield message
     elif parts:
-        yield {"role": role, "content": _text(parts) if all(part["type"] == "text" for part in parts) else parts}
+        yield {"role": role, "content": _content(parts)}
     elif not content:
         raise invalid(where, f"{where} is empty.")
+
+
+def _content(parts: list[Json]) -> str | list[Json]:
+    """Text is joined up to each mark, so that the prefix stays the same when a later request moves the mark on."""
+    if any(part["type"] != "text" for part in parts):
+        return parts
+    ends = [end for end, part in enumerate(parts, start=1) if MARK in part]
+    if not ends:
+        return _text(parts)
+    runs = (parts[start:end] for start, end in pairwise([0, *ends, len(parts)]))
+    return [{"type": "text", "text": _text(run)} | mark_of(*run) for run in runs if run]
 
 
 def _text(parts: list[Json]) -> str:
@@ -134,16 +149,17 @@ def _text(parts: list[Json]) -> str:
 
 def _part(block: Json, where: str) -> Json:
     if block["type"] == "text":
-        return {"type": "text", "text": required_fields(block, where, "text")[0]}
+        return {"type": "text", "text": required_fields(block, where, "text")[0]} | mark_of(block)
     if block["type"] == "image":
-        return {"type": "image_url", "image_url": {"url": _image_url(_source(block, where), f"{where}.source")}}
+        url = _image_url(_source(block, where), f"{where}.source")
+        return {"type": "image_url", "image_url": {"url": url}} | mark_of(block)
     if block["type"] == "search_result":
-        text = _inner_text(block, where)
+        inner = _inner_parts(block, where)
     else:
-        text = _document_text(_source(block, where), f"{where}.source")
+        inner = _document_parts(_source(block, where), f"{where}.source")
     labels = [(name, block.get(name)) for name in ("title", "source", "context")]
     attributes = "".join(f' {name}="{html.escape(label)}"' for name, label in labels if isinstance(label, str))
-    return {"type": "text", "text": f"<document{attributes}>\n{text}\n</document>"}
+    return {"type": "text", "text": f"<document{attributes}>\n{_text(inner)}\n</document>"} | mark_of(*inner, block)
 
 
 def _source(block: Json, where: str) -> Json:
@@ -159,16 +175,15 @@ def _image_url(source: Json, where: str) -> str:
     return f"data:{media_type};base64,{data}"
 
 
-def _document_text(source: Json, where: str) -> str:
+def _document_parts(source: Json, where: str) -> list[Json]:
     if source["type"] == "url":
         raise invalid(where, f"{where} is an address, and the proxy fetches nothing. Send the document itself.")
     if source["type"] == "content":
-        return _inner_text(source, where)
-    if source["type"] == "base64":
-        return read_upload(where, required_fields(source, where, "data")[0])
-    return str(required_fields(source, where, "data")[0])
+        return _inner_parts(source, where)
+    [data] = required_fields(source, where, "data")
+    return [{"type": "text", "text": read_upload(where, data) if source["type"] == "base64" else data}]
 
 
-def _inner_text(holder: Json, where: str) -> str:
+def _inner_parts(holder: Json, where: str) -> list[Json]:
     [content] = required_fields(holder, where, "content")
-    return _text([_part(*inner) for inner in _blocks("system", content, f"{where}.content")])
+    return [_part(*inner) for inner in _blocks("system", content, f"{where}.content")]

@@ -31,6 +31,7 @@ class Block(BaseModel):
     is_error: bool | None = about("Whether the tool failed.")
     signature: str | None = about("Of a thinking block. Send it back as it came.")
     data: str | None = about("Of a redacted thinking block. Send it back as it came.")
+    cache_control: dict[str, Any] | None = about("Passed on.")
 
 
 Blocks = str | Annotated[list[Block], Field(fail_fast=True)]
@@ -47,6 +48,7 @@ class CustomTool(BaseModel):
     description: str | None = about("What it does.")
     input_schema: dict[str, Any] = required("A JSON Schema of its arguments. Calls are checked against it.")
     strict: bool | None = about("Passed on.")
+    cache_control: dict[str, Any] | None = about("Passed on.")
 
 
 class ToolChoice(BaseModel):
@@ -86,7 +88,7 @@ class CountTokensBody(BaseModel):
 
 
 class MessagesBody(CountTokensBody):
-    """Hints on caching and speed are ignored. Other fields are refused by name."""
+    """Hints on speed are ignored. Other fields are refused by name."""
 
     max_tokens: Count = required("Limits the content, not the checking.")
     stream: bool | None = about("Send events as they happen.")

@@ -118,4 +118,9 @@ def _ending(reply: Reply) -> dict[str, Any]:
 
 
 def _usage(reply: Reply) -> dict[str, int]:
-    return {"input_tokens": reply.answer.usage.prompt_tokens, "output_tokens": reply.answer.usage.completion_tokens}
+    usage = reply.answer.usage
+    return {
+        "input_tokens": usage.prompt_tokens - usage.cached_tokens,
+        "cache_read_input_tokens": usage.cached_tokens,
+        "output_tokens": usage.completion_tokens,
+    }

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from think2.proxy.apis.caching import MARK, mark_of
 from think2.proxy.apis.chat.reading import read_chat
 from think2.proxy.apis.shapes import ResponsesBody
 from think2.proxy.apis.state import unpack_into
@@ -59,7 +60,8 @@ def _nested(flat: dict[str, Any], kind: str) -> dict[str, Any]:
     """Where the Responses API writes {"type": T, ...}, the chat API writes {"type": T, T: {...}}."""
     if flat.get("type") != kind:
         return flat
-    return {"type": kind, kind: {name: value for name, value in flat.items() if name != "type" and value is not None}}
+    inner = {name: value for name, value in flat.items() if name not in ("type", MARK) and value is not None}
+    return {"type": kind, kind: inner} | mark_of(flat)
 
 
 def _tool_choice(choice: dict[str, Any]) -> dict[str, Any]:
@@ -80,16 +82,18 @@ def _messages(body: dict[str, Any]) -> list[dict[str, Any]]:
         where, kind = f"input[{number}]", item.get("type") or "message"
         if kind == "message":
             role, content = required_fields(item, where, "role", "content")
-            messages.append({"role": role, "content": _content(content, where)})
+            messages.append({"role": role, "content": _content(content, where)} | mark_of(item))
         elif kind == "function_call_output":
             call_id, output = required_fields(item, where, "call_id", "output")
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": _content(output, where)})
+            messages.append(
+                {"role": "tool", "tool_call_id": call_id, "content": _content(output, where)} | mark_of(item)
+            )
         elif kind == "function_call":
             call_id, name, arguments = required_fields(item, where, "call_id", "name", "arguments")
             if not messages or messages[-1]["role"] != "assistant":
                 messages.append({"role": "assistant", "content": None})
             call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-            messages[-1].setdefault("tool_calls", []).append(call)
+            messages[-1].setdefault("tool_calls", []).append(call | mark_of(item))
             if state:
                 states[len(messages) - 1], state = state, None
         elif kind == "reasoning":
@@ -107,8 +111,8 @@ def _messages(body: dict[str, Any]) -> list[dict[str, Any]]:
 def _content(content: str | list[dict[str, Any]], where: str) -> str | list[dict[str, Any]]:
     if isinstance(content, str):
         return content
-    parts = [_part(part, where) for part in content]
-    return parts[0]["text"] if len(parts) == 1 and parts[0]["type"] == "text" else parts
+    parts = [_part(part, where) | mark_of(part) for part in content]
+    return parts[0]["text"] if len(parts) == 1 and parts[0]["type"] == "text" and MARK not in parts[0] else parts
 
 
 def _part(part: dict[str, Any], where: str) -> dict[str, Any]:

@@ -117,7 +117,7 @@ class ResponsesWriter:
             "incomplete_details": {"reason": reason} if reason else None,
             "usage": {
                 "input_tokens": usage.prompt_tokens,
-                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": 0},
                 "output_tokens": usage.completion_tokens,
                 "output_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
                 "total_tokens": usage.total_tokens,
