@@ -31,6 +31,8 @@ class Quantity:
     """What else belongs to it and is not in `amount`: "10 to 12", "1 in 6", "40°N", "3 pm EST"."""
     approximate: bool = field(kw_only=True, compare=False, default=False)
     """Whether a word such as "about" comes before it."""
+    counted: str | None = field(kw_only=True, compare=False, default=None)
+    """A plural that follows it and is no unit: "pens"."""
     other_reading: "Quantity | None" = field(kw_only=True, compare=False, default=None)
     """For a numeral such as 42,165 in a language that may write a decimal comma, the less likely reading."""
 
@@ -63,6 +65,7 @@ def _words() -> _Words:
 
 
 _NOUN = re.compile(r"(?: [^\W\d]+){1,2}?(?= (?:per|an?|each|every|pro|por|par) |/)")
+_PLURAL = re.compile(r" ([^\W\d]{3,}s)\b")
 _BEFORE_DIRECTION = re.compile(r" ?(?:の|的|de |di |times )?")
 _HALF = re.compile(r" and (?:a|one)[ -]half\b")
 _SECOND_NUMBER = re.compile(
@@ -121,6 +124,7 @@ def _read(numerals: list[re.Match[str]], first: int, mark: str | None) -> Quanti
     if per:
         unit = f"{unit or ''}{sentence[end:rate_end]}".strip()
         meanings, end = tuple(f"{top}/{bottom}" for top in meanings or ["1"] for bottom in per), rate_end
+    plural = None if meanings else _PLURAL.match(sentence, end)
     rest, end = _rest(sentence, end, has_unit=bool(meanings))
     bound = _words().bound.search(sentence, max(0, head.start() - 20), head.start())
     bound = None if bound and _NO_BOUND.search(sentence, max(0, head.start() - 40), head.start()) else bound
@@ -138,6 +142,7 @@ def _read(numerals: list[re.Match[str]], first: int, mark: str | None) -> Quanti
         direction=direction,
         bound=bound.lastgroup if bound else None,
         rest=rest,
+        counted=plural[1].casefold() if plural else None,
         approximate=bool(_words().about.search(sentence, max(0, head.start() - 20), head.start())),
     )
 

@@ -13,7 +13,17 @@ from think2.answers.measures import Quantity, is_implied, quantity_at, same_quan
 from think2.answers.numerals import NUMERAL, plain_numerals
 from think2.answers.prose import MAX_STATEMENT_CHARS
 
-__all__ = ["Quantity", "is_implied", "is_opposite", "read_quantity", "same_quantity", "with_unit_of_working"]
+__all__ = [
+    "Quantity",
+    "is_implied",
+    "is_opposite",
+    "read_quantity",
+    "same_quantity",
+    "stated_quantities",
+    "with_unit_of_working",
+]
+
+MAX_STATED = 400
 
 _SIGN_BEFORE_BOX = re.compile(r"(\\\$|[€£¥₹])[ $]{0,2}(?:\\\( ?)?\Z")
 _AFTER_BOX = re.compile(r"(?: ?(?:\$+|\\[)\]]))?([^\n\d=]{0,60})")
@@ -24,6 +34,16 @@ def read_quantity(reply: str, *, finish_reason: str | None = None) -> Quantity |
     visible, cut_off = visible_reply(reply, finish_reason)
     found = committed(visible, "number", partial(_locate, reply=visible), number.locate_unmarked, cut_off=cut_off)
     return found if isinstance(found, Quantity) else None
+
+
+def stated_quantities(text: str) -> list[Quantity]:
+    """Every quantity in a text, in order. Of more than `MAX_STATED`, those at its two ends."""
+    lines = text.splitlines()
+    lines = lines if len(lines) <= MAX_STATED else [*lines[: MAX_STATED // 2], *lines[-MAX_STATED // 2 :]]
+    rows = [list(NUMERAL.finditer(plain_numerals(line))) for line in lines]
+    places = [(numerals, index) for numerals in rows for index in range(len(numerals))]
+    places = places if len(places) <= MAX_STATED else [*places[: MAX_STATED // 2], *places[-MAX_STATED // 2 :]]
+    return [quantity for place in places if (quantity := quantity_at(*place, text[-MAX_STATEMENT_CHARS:]))]
 
 
 def with_unit_of_working(quantity: Quantity, reply: str, question: str) -> Quantity:

@@ -14,7 +14,10 @@ ABSTAINED = 3
 
 _QUESTION: Flags = {
     "kind": flag(
-        str, "--kind", metavar="KIND", help="number, math, choice, literal, code, text or json. Default: inferred."
+        str,
+        "--kind",
+        metavar="KIND",
+        help="number, math, choice, literal, code, text or json: asks for that value alone.",
     ),
     "options": flag(
         list[str], "--option", metavar="TEXT", help="One choice of a multiple-choice question. Repeatable."

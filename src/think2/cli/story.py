@@ -6,6 +6,7 @@ from typing import Self
 from rich.console import Console
 
 from think2.cli.output import printable
+from think2.reasoning.policy.types import PROGRAM
 from think2.reasoning.records.events import (
     ASKED_FOR,
     Call,
@@ -54,9 +55,10 @@ class Story:
                 self._show(held)
 
     def show_answer(self, answer: Answer) -> None:
-        last = next((call for call in reversed(answer.trace.calls) if call.purpose not in SIDE_PURPOSES), None)
-        if answer.bare is None and last and last.text.strip() == answer.text.strip() and not answer.tool_calls:
-            return  # the reply itself is the answer, and it is on screen
+        written = [call for call in answer.trace.calls if call.purpose not in (*SIDE_PURPOSES, PROGRAM)]
+        is_on_screen = bool(written) and written[-1].text.strip() == answer.text.strip()
+        if answer.bare is None and is_on_screen and not answer.tool_calls:
+            return
         shown = answer.short_text
         self._line("")
         Console(highlight=False, soft_wrap=True).out(

@@ -240,8 +240,8 @@ def _with_settings(setup: Setup, settings: Settings) -> Setup:
 
 
 def as_calibrated(query: Query, profile: Profile | None) -> Query:
-    """Put a question of a profile's kind in the prompts that the profile was fitted with."""
-    if profile is None:
+    """Where a value of a profile's kind is asked for, use the prompts that the profile was fitted with."""
+    if profile is None or not query.asks_for_value:
         return query
     prompt_set, kinds = profile.conditions.get("prompt_set"), profile.conditions.get("kinds")
     if prompt_set in PROMPT_SETS and prompt_set != "correctbench" and isinstance(kinds, list) and query.kind in kinds:

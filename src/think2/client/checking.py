@@ -7,12 +7,12 @@ from think2.client.questions import MAX_QUESTION_CHARS, plain_copy
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
 from think2.models.thinking import split_thinking
-from think2.reasoning.strategies.check import Judge
+from think2.reasoning.strategies.check import GivenAnswer
 
 Reply = str | Message
 
 
-def judge_of(answer: object) -> Judge:
+def judge_of(answer: object) -> GivenAnswer:
     if hasattr(answer, "model_dump"):  # a message from an SDK
         answer = answer.model_dump(exclude_none=True)
     if isinstance(answer, str):
@@ -27,4 +27,4 @@ def judge_of(answer: object) -> Judge:
     if not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
         raise UsageError("The answer's tool_calls must be a list of calls in OpenAI's form.")
     thinking, reply, _ = split_thinking(text := message_text(message)[:MAX_QUESTION_CHARS])
-    return Judge(reply if thinking else text, tuple(calls), thinking)
+    return GivenAnswer(reply if thinking else text, tuple(calls), thinking)

@@ -8,14 +8,14 @@ from typing import Any
 
 from think2.answers import check_gold, check_kind
 from think2.answers.grounding import load_sources
+from think2.answers.options import inline_options
 from think2.answers.structured import Schema
 from think2.answers.structured.schema import ANY_OBJECT
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
-from think2.reasoning.infer import infer_kind, inline_options, kind_by_wording
 from think2.reasoning.monitors.checks import require_two_arguments
 from think2.reasoning.prompts import PROMPT_SETS
-from think2.reasoning.records.query import Check, Query
+from think2.reasoning.records.query import Check, Query, last_turn
 from think2.settings import read_text, suggest
 
 MAX_QUESTION_CHARS = 32 << 20
@@ -46,46 +46,50 @@ def make_query(
     tools: Sequence[Mapping[str, Any]] | None = None,
 ) -> Query:
     messages = _messages(question, system)
-    # After a tool's result, only the reply can show what there is to check.
-    text = message_text(messages[-1]) if messages[-1]["role"] == "user" else ""
-    choices = _options(options)
-    source = tests if isinstance(tests, str) else "\n".join(tests or ())
     if task is not None and task not in PROMPT_SETS:
         raise UsageError(f"Unknown task {task!r}. {suggest(task, PROMPT_SETS)}")
-
-    if kind == "json":  # JSON is a format, and what it holds is inferred as ever
+    if kind == "json":  # JSON is a format, and may hold any kind of answer
         kind, schema = None, ANY_OBJECT if schema is None else schema
-    kind_named = bool(kind)
-    inferred, form = infer_kind(text, options=choices, tests=source)
-    stated = check_kind(kind) if kind else None if choices or source else _KIND_OF_TASK.get(task or "")
-    if stated and (stated != inferred or task or form == "open" or not kind_by_wording(text)):
-        form = "short"
-    elif tools and inferred == "text" and form == "short" and not stated:
-        form = "explanation"  # an agent's reply is not written to our prompts, so no short answer stands out in it
-    kind = stated or inferred
-    if source.strip():
-        if kind != "code":
-            raise UsageError(f"Tests run on code, but the kind of answer is {kind!r}. Use a check function instead.")
-        check_gold(source, "code")
-    if kind == "choice" and not choices and (inline := inline_options(text)):
-        choices = inline[1]
+    expected = expected_answer(message_text(messages[last_turn(messages)]), kind, options, tests, task)
     functions = (checks,) if callable(checks) else tuple(checks or ())
     for check in functions:
         require_two_arguments(check)
     return Query(
         messages=messages,
-        kind=kind,
-        form=form,
-        options=choices,
-        tests=source.strip() or None,
+        **expected,
         checks=functions,
         prompt_set=task or "general",
         fields=_previous_answer(messages) if task == "correctbench" else {},
         sources=tuple(plain_copy(load_sources(sources), "sources")),
         schema=read_schema(schema),
         tools=_tools(tools),
-        kind_named=kind_named,
     )
+
+
+def expected_answer(
+    question: str,
+    kind: str | None = None,
+    options: Sequence[str] | Mapping[str, str] | None = None,
+    tests: str | Sequence[str] | None = None,
+    task: str | None = None,
+) -> dict[str, Any]:
+    """The fields of a `Query` that say what value is asked for. If none is, the whole reply is the answer."""
+    choices, source = _options(options), (tests if isinstance(tests, str) else "\n".join(tests or ())).strip()
+    stated = check_kind(kind) if kind else "code" if source else "choice" if choices else _KIND_OF_TASK.get(task or "")
+    if source:
+        if stated != "code":
+            raise UsageError(f"Tests run on code, but the kind of answer is {stated!r}. Use a check function instead.")
+        check_gold(source, "code")
+    if stated == "choice" and not choices and (inline := inline_options(question)):
+        choices = inline[1]
+    form = "short" if stated else "open"
+    return {
+        "kind": stated or "text",
+        "form": form,
+        "options": choices,
+        "tests": source or None,
+        "kind_named": bool(kind),
+    }
 
 
 def read_schema(schema: Any) -> Schema | None:
@@ -134,9 +138,10 @@ def _messages(question: object, system: str | None) -> tuple[Message, ...]:
         has_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
         if not (isinstance(content, str) or has_parts or message.get("tool_calls")):
             raise UsageError(f"Message {number} has no content. Give it a string, or a list of parts.")
-    if messages and messages[-1]["role"] not in ("user", "tool"):
+    last = messages[last_turn(messages)] if messages else None
+    if last and last["role"] not in ("user", "tool"):
         raise UsageError("The last message must be the user's question, or a tool's result.")
-    if not messages or (messages[-1]["role"] == "user" and not message_text(messages[-1]).strip()):
+    if not last or (last["role"] == "user" and not message_text(last).strip()):
         raise UsageError("The question is empty. Give one, such as: What is 17 * 23?")
     return tuple(messages)
 

@@ -18,32 +18,27 @@ from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import DATABASE, reading, writing
 from think2.evaluation.runs.worker import question_id
 from think2.models.threads import in_daemon
-from think2.reasoning.policy import EFFORTS, builtin_policy
-from think2.reasoning.records.query import Query
+from think2.reasoning.planning import conditions, traits
+from think2.reasoning.policy import EFFORTS
 from think2.reasoning.records.steps import Call
-from think2.reasoning.records.trace import Answer, Trace, Usage
-from think2.reasoning.regulator import Regulator
-from think2.reasoning.solvers.ladder import Plan, conditions, default_ladder, ladder_for, rungs_to_gather, traits
-from think2.reasoning.strategies.context import Context, Strategy
-from think2.reasoning.watchers.stop_rule import PROBE_ONLY
+from think2.reasoning.records.trace import Trace, Usage
+from think2.reasoning.strategies.context import Strategy
+from think2.reasoning.strategies.gather import GATHERERS, Gather
 from think2.settings import Prices
 
 _MOST_TRAITS = 20
 
 
-class Gather:
-    """Makes every attempt that a policy might ask for, under the monitors of `auto`, for replay."""
+def _gather_for(job: Job) -> Gather:
+    """A profile is fitted on the attempts that `auto` will make: replies, unless the task has prompts of its own.
 
-    name = "gather"
-
-    async def run(self, query: Query, context: Context) -> Answer:
-        ladder, context.stop_rule = ladder_for(query, context.setup), PROBE_ONLY
-        regulator = Regulator(query, context, Plan(builtin_policy(ladder), effort=1, wants_logprobs=True))
-        for rung in rungs_to_gather(query, context.setup):
-            await regulator.attempt(rung)
-            if regulator.evidence[-1].faulty and not rung.is_program:
-                await regulator.attempt(rung, len(regulator.evidence) - 1)
-        return context.answer(context.attempts[0], "unchecked", "gathered", "Attempts were gathered for calibration.")
+    A run that has begun goes on as it began.
+    """
+    if (job.out / DATABASE).exists():
+        with reading(job.out) as store:
+            if begun := GATHERERS.keys() & store.strategies().keys():
+                return GATHERERS[begun.pop()]
+    return Gather(on_replies=next(iter(job.tasks[0].items())).query.prompt_set == "general")
 
 
 def require_enough_questions(job: Job, max_error: float | None) -> None:
@@ -61,25 +56,26 @@ def require_enough_questions(job: Job, max_error: float | None) -> None:
 
 def gathering(job: Job, match: Strategy | None = None, *, is_dry: bool = False) -> Job:
     """The caps on one answer bind `auto` when it runs, not the gathering of all that it might try."""
+    gather = _gather_for(job)
     uncapped = job.setup.settings.model_copy(update=dict.fromkeys(("max_total_tokens", "max_calls", "max_seconds")))
     if (job.out / DATABASE).exists():
         with writing(job.out) as store, store.transaction():
-            gathered = store.strategies().get(Gather.name, {}).get("samples")
+            gathered = store.strategies().get(gather.name, {}).get("samples")
             wants_more = gathered and "samples" in uncapped.model_fields_set and uncapped.samples > gathered
             if wants_more and is_dry:
                 job = replace(job, out=Path(os.devnull))  # forecast it all, since nothing may be deleted
             elif wants_more:
                 # The calls stay in the run, so only the further attempts are paid for.
-                store.db.execute("DELETE FROM results WHERE strategy = ?", (Gather.name,))
-                store.db.execute("DELETE FROM strategies WHERE name = ?", (Gather.name,))
+                store.db.execute("DELETE FROM results WHERE strategy = ?", (gather.name,))
+                store.db.execute("DELETE FROM strategies WHERE name = ?", (gather.name,))
             elif gathered:
                 uncapped = uncapped.model_copy(update={"samples": gathered})
-    strategies: list[Strategy] = [Gather(), match] if match else [Gather()]
+    strategies: list[Strategy] = [gather, match] if match else [gather]
     return replace(job, strategies=strategies, setup=replace(job.setup, settings=uncapped, profile=None))
 
 
 async def fit(job: Job, max_error: float | None, match: Strategy | None = None) -> Calibration:
-    [task] = job.tasks
+    [task], gather = job.tasks, _gather_for(job)
     grader = Grader(unsafe_code=job.setup.settings.unsafe_code)
     questions: dict[str, Gathered] = {}
     thoughts: dict[str, dict[int, Thought]] = {}
@@ -95,7 +91,7 @@ async def fit(job: Job, max_error: float | None, match: Strategy | None = None) 
             if match and stored.strategy == match.name:
                 is_right = stored.score.outcome is Outcome.correct
                 matched.setdefault(question_id(item), (is_right, answer.usage, bill.price(answer.trace.calls)))
-            if stored.strategy != Gather.name:
+            if stored.strategy != gather.name:
                 continue
             bill.add(answer.trace)
             texts = {call.index: call.text for call in answer.trace.calls}
@@ -113,12 +109,12 @@ async def fit(job: Job, max_error: float | None, match: Strategy | None = None) 
             prompt_set = item.query.prompt_set
 
     # A refit loads no model, so the main one may be known by name only from the run.
-    ladder = [rung.model_copy(update={"model": rung.model or model}) for rung in default_ladder(job.setup)]
+    ladder = [rung.model_copy(update={"model": rung.model or model}) for rung in gather.ladder(job.setup)]
     tried = {evidence.rung for question in questions.values() for evidence in question.attempts}
     ladder = [rung for rung in ladder if rung.name in tried or not rung.is_program]
     # A match is sought along the efforts of one ladder, so that is chosen at an effort which keeps the strong rungs.
     effort = EFFORTS["high"] if match and job.setup.settings.effort is None else replace(job.setup, profile=None).effort
-    held_for = conditions(job.setup, prompt_set, effort, job.checks)
+    held_for = conditions(job.setup, ladder, prompt_set, effort, job.checks)
     for trait, found in seen.items():
         held_for[trait] = [*sorted(found)] if len(found) <= _MOST_TRAITS else None  # so varied that any will do
     held_for["models"] = [model, *(further.name for further in job.setup.models[1:])]

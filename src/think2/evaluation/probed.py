@@ -1,12 +1,12 @@
 """What a gathered attempt would have come to, had its thinking been stopped at each probe."""
 
-from think2.answers import Outcome
+from think2.answers import Outcome, asame_answer
 from think2.evaluation.fitting import Gathered
 from think2.evaluation.fitting.thoughts import Thought
 from think2.evaluation.items import Item
 from think2.evaluation.runs.scoring import Grader
 from think2.models.base import estimate_tokens
-from think2.reasoning.calls.reading import agree, read_value
+from think2.reasoning.calls.reading import read_value
 from think2.reasoning.policy import Evidence
 from think2.reasoning.records.steps import Call
 from think2.reasoning.records.trace import Trace
@@ -21,7 +21,7 @@ async def thoughts_of(item: Item, trace: Trace, question: Gathered, grader: Grad
     is_right: dict[str | None, bool] = {None: False}
     for said in {probe.answer for call in calls.values() for probe in call.probes if probe.answer}:
         value = read_value(item.query, f"The final answer is $\\boxed{{{said}}}$", "stop") or said
-        same = [key for known, key in keys.items() if await agree(known, value, item.query.kind)]
+        same = [key for known, key in keys.items() if await asame_answer(known, value, item.query.kind)]
         key_of[said] = same[0] if same else value
         is_right[said] = (await grader.grade(item, value))[0] is Outcome.correct
     return {

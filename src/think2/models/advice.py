@@ -39,3 +39,11 @@ def local_limits(model_name: str) -> tuple[int, int]:
     if "qwen3" in name or "smollm3" in name:
         return 16384, 8192
     return (8192, 1024) if "smollm2" in name else (8192, 4096)
+
+
+def thinks_by_default(model_name: str) -> bool:
+    """True for models that are known to think unless they are told not to."""
+    name = model_name.lower()
+    return ("qwen3" in name or "smollm3" in name) and not any(
+        kind in name for kind in ("instruct", "thinking", "coder")
+    )

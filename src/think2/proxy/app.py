@@ -26,10 +26,10 @@ from think2.proxy.guard import Guard
 from think2.proxy.observing import Observer, stack_of
 from think2.proxy.options import ProxyOptions
 from think2.proxy.pages import is_public, make_pages
-from think2.proxy.planner import RequestPlanner
 from think2.proxy.reply import Reply, Writer, encode, encode_whole
 from think2.proxy.request import ChatRequest
 from think2.proxy.routes import ENDPOINTS
+from think2.proxy.service import Service
 
 HUNG_UP = 499
 _PROBE_SECONDS = 2
@@ -37,7 +37,7 @@ _PROBE_SECONDS = 2
 
 class Proxy:
     def __init__(self, options: ProxyOptions) -> None:
-        self.planner = RequestPlanner(options)
+        self.service = Service(options)
         self.observer = Observer()
         self.loading: asyncio.Task[None] | None = None
         self.on_loaded: Callable[[asyncio.Task[None]], None] = lambda _: None
@@ -46,7 +46,7 @@ class Proxy:
         self._max_body = int(options.max_body_mib * (1 << 20))
         self._open: set[asyncio.Task[Any] | None] = set()
         self._pages = make_pages(
-            self.planner, self.observer, self._max_body, self._loaded, self._why_not_ready, self._lifespan
+            self.service, self.observer, self._max_body, self._loaded, self._why_not_ready, self._lifespan
         )
         self._handlers: dict[str, Callable[[HttpExchange, dict[str, Any]], Awaitable[None]]] = {
             "chat/completions": partial(self._answer, read_chat, ChatWriter),
@@ -112,26 +112,26 @@ class Proxy:
         passed = self._options.pass_fields
         request = await asyncio.to_thread(read, body, passed) if reads_pdf else read(body, passed)
         await self._wait_for_model(exchange)
-        await exchange.answer(self.planner.plan(request), writer(request, exchange.token), self._options.keep_alive)
+        await exchange.answer(self.service, request, writer(request, exchange.token), self._options.keep_alive)
 
     async def _answer_chat_page(self, exchange: HttpExchange, body: dict[str, Any]) -> None:
         check_shape(chat_page.QuestionBody, body)
         await self._wait_for_model(exchange)
-        events = chat_page.answer_events(self.planner, exchange, body)
+        events = chat_page.answer_events(self.service, exchange, body)
         await exchange.while_connected(exchange.send_events(events, self._options.keep_alive))
 
     async def _check(self, exchange: HttpExchange, body: dict[str, Any]) -> None:
         fields = read_check(body)
         if fields.get("max_calls") != 0:
             await self._wait_for_model(exchange)
-        answer = exchange.result = await exchange.while_connected(self.planner.check(fields, exchange.listen))
+        answer = exchange.result = await exchange.while_connected(self.service.check(fields, exchange.listen))
         status = [(b"x-think2-status", answer.status.encode())]
         await exchange.send_json(200, encode_whole(Reply(answer=answer).report(streamed=False)), status)
 
     async def _count_tokens(self, exchange: HttpExchange, body: dict[str, Any]) -> None:
         model, tokens = await asyncio.to_thread(count_tokens, body, self._options.pass_fields)
         await self._wait_for_model(exchange)
-        self.planner.strategy_for(model)
+        self.service.strategy_for(model)
         await exchange.send_json(200, encode({"input_tokens": tokens}).encode())
 
     async def _embed(self, exchange: HttpExchange, body: dict[str, Any]) -> None:
@@ -139,7 +139,7 @@ class Proxy:
         for name in body:
             if name not in EmbeddingsBody.model_fields and name not in self._options.pass_fields:
                 raise unsupported(name, "Leave it out, or see --pass-field.")
-        forward = getattr(self.planner.model, "forward", None)
+        forward = getattr(self.service.model, "forward", None)
         if forward is None:
             raise ApiError(404, "no_embeddings", "Embeddings are passed to a server, and there is no --base-url.")
         await exchange.send_json(200, await exchange.while_connected(forward("embeddings", encode(body).encode())))
@@ -155,7 +155,7 @@ class Proxy:
     async def _why_not_ready(self) -> str | None:
         if not (self.loading and self.loading.done()) or self.loading.exception():
             return "The model is still loading. Its first download can take minutes."
-        if forward := getattr(self.planner.model, "forward", None):
+        if forward := getattr(self.service.model, "forward", None):
             try:
                 await asyncio.wait_for(forward("models"), _PROBE_SECONDS)
             except TimeoutError:
@@ -169,7 +169,7 @@ class Proxy:
     @asynccontextmanager
     async def _lifespan(self, _: object) -> AsyncIterator[None]:
         # The port answers while a model downloads, so that a liveness probe does not end the process.
-        self.loading = loading = asyncio.create_task(self.planner.load())
+        self.loading = loading = asyncio.create_task(self.service.load())
         loading.add_done_callback(self.on_loaded)
         try:
             yield
@@ -179,4 +179,4 @@ class Proxy:
                 await loading
             if cancelled := [task for task in self._open if task]:
                 await asyncio.wait(cancelled, timeout=_PROBE_SECONDS)  # each has an error to send
-            await self.planner.aclose()
+            await self.service.aclose()

@@ -13,9 +13,10 @@ from starlette.types import Receive, Scope, Send
 
 from think2.proxy.answering import Answering
 from think2.proxy.errors import ApiError
-from think2.proxy.planner import Plan
 from think2.proxy.reply import Channel, Reply, Writer, encode, encode_whole
+from think2.proxy.request import ChatRequest
 from think2.proxy.routes import error_body
+from think2.proxy.service import Service
 from think2.reasoning.records.events import Call, Event
 from think2.reasoning.records.trace import Answer
 
@@ -55,9 +56,9 @@ class HttpExchange:
         if isinstance(event, Call):
             self.calls.append(event)
 
-    async def answer(self, plan: Plan, writer: Writer, keep_alive: float) -> None:
-        self.answering = Answering(plan, self._say)
-        if plan.request.stream:
+    async def answer(self, service: Service, request: ChatRequest, writer: Writer, keep_alive: float) -> None:
+        self.answering = Answering(service, request, self._say)
+        if request.stream:
             await self.while_connected(self._streamed(self.answering, writer, keep_alive))
             return
         reply: Reply = await self.while_connected(self.answering.run())

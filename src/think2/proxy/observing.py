@@ -59,8 +59,8 @@ class Observer:
         facts |= {"seconds": round(seconds, 4)}
         calls = exchange.calls
         if exchange.answering:
-            plan, calls = exchange.answering.plan, exchange.answering.context.calls
-            facts |= {"strategy": plan.strategy.name, "stream": plan.request.stream}
+            answering, calls = exchange.answering, exchange.answering.context.calls
+            facts |= {"strategy": answering.strategy.name, "stream": answering.request.stream}
         if calls or exchange.answering:
             prompt, completion = sum(c.prompt_tokens for c in calls), sum(c.completion_tokens for c in calls)
             cached = sum(call.cached_tokens for call in calls)

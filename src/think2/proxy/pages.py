@@ -16,8 +16,8 @@ from think2.proxy.chat_page import files as chat_files
 from think2.proxy.errors import ApiError
 from think2.proxy.observing import Observer
 from think2.proxy.openapi import describe
-from think2.proxy.planner import NAME, RequestPlanner
 from think2.proxy.routes import ENDPOINTS, error_body, speaks_anthropic
+from think2.proxy.service import NAME, Service
 
 _EPOCH = "1970-01-01T00:00:00Z"
 _PUBLIC = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json", "/chat"})
@@ -29,7 +29,7 @@ def is_public(path: str) -> bool:
 
 
 def make_pages(
-    planner: RequestPlanner,
+    service: Service,
     observer: Observer,
     max_body: int,
     loaded: Callable[[], Awaitable[None]],
@@ -44,13 +44,13 @@ def make_pages(
     @app.get("/models", include_in_schema=False)
     async def models(request: Request) -> dict[str, Any]:
         await loaded()
-        return {"object": "list", "data": [_model(name, request) for name in planner.strategies], "has_more": False}
+        return {"object": "list", "data": [_model(name, request) for name in service.strategies], "has_more": False}
 
     @app.get("/v1/models/{name:path}", tags=["Server"], summary="One of them")
     @app.get("/models/{name:path}", include_in_schema=False)
     async def model(name: str, request: Request) -> dict[str, Any]:
         await loaded()
-        planner.strategy_for(name)
+        service.strategy_for(name)
         return _model(name, request)
 
     @app.get("/healthz", tags=["Server"], summary="Liveness: the process answers")
@@ -90,7 +90,7 @@ def make_pages(
     @app.get("/chat/status", include_in_schema=False)
     async def chat_status() -> dict[str, Any]:
         problem = await why_not_ready()
-        return {"model": planner.model.name, "problem": problem, "max_file_bytes": max_body * 3 // 4}  # as base64
+        return {"model": service.model.name, "problem": problem, "max_file_bytes": max_body * 3 // 4}  # as base64
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

@@ -12,7 +12,7 @@ BOOKKEEPING = frozenset(
 )
 """Fields that do not bear on the answer."""
 CONSTRAINTS = frozenset({"logit_bias", "prediction", "grammar", "structured_outputs", "regex", "ebnf"})
-"""These shape a reply token by token, which leaves no room to reason in it."""
+"""These shape a reply token by token, so only replies get them."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -25,10 +25,12 @@ class ChatRequest:
     stop: tuple[str, ...]
     effort: str | None
     thinking: bool | None
+    optional: Mapping[str, Any]
+    """The caller's own words for those two, and for caching. They go upstream unless the server refuses them."""
     sampling: Mapping[str, Any]
     """Those of `temperature`, `top_p`, `top_k` and `seed` that were given."""
     passed: Mapping[str, Any]
-    """Fields for every call that answers."""
+    """Fields for every call whose text the caller may get."""
     content_fields: Mapping[str, Any]
     """Fields for the call that writes the content only: its format and its log-probabilities."""
     regulation: Mapping[str, Any]

@@ -20,7 +20,7 @@ from think2.errors import UsageError
 from think2.proxy.app import Proxy
 from think2.proxy.observing import SHARED_METRICS, JsonHandler, write_line
 from think2.proxy.options import ProxyOptions
-from think2.proxy.planner import RequestPlanner
+from think2.proxy.service import Service
 
 _BACKLOG = 4096
 # Longer than a load balancer keeps an idle connection, so that it never sends a request down one that is closing.
@@ -82,7 +82,7 @@ def _run_here(options: ProxyOptions, listener: socket.socket) -> None:
             failures.append(error)
             server.should_exit = True
         else:
-            _announce(listener, proxy.planner)
+            _announce(listener, proxy.service)
 
     proxy.on_loaded = on_loaded
     # After draining, uvicorn raises the signal again. An orderly stop is a success.
@@ -101,9 +101,9 @@ def _run_here(options: ProxyOptions, listener: socket.socket) -> None:
 def _run_workers(options: ProxyOptions, listener: socket.socket) -> None:
     async def try_out() -> None:
         """So that a wrong setting is told once, and a model is downloaded once."""
-        async with aclosing(RequestPlanner(options)) as planner:
-            await planner.load()
-            _announce(listener, planner)
+        async with aclosing(Service(options)) as service:
+            await service.load()
+            _announce(listener, service)
 
     asyncio.run(try_out())
     config = configure(functools.partial(_worker, options), options, factory=True)
@@ -131,11 +131,11 @@ def _spare_the_collector() -> tuple[int, int, int]:
     return before
 
 
-def _announce(listener: socket.socket, planner: RequestPlanner) -> None:
+def _announce(listener: socket.socket, service: Service) -> None:
     host, port = listener.getsockname()[:2]
     root = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     message = f"Chat at {root}/chat or use the base URL {root}/v1 and the model think2."
-    write_line("info", "ready", message=message, url=f"{root}/v1", model=planner.model.name)
+    write_line("info", "ready", message=message, url=f"{root}/v1", model=service.model.name)
 
 
 @contextmanager

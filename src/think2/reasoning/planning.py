@@ -1,77 +1,166 @@
-"""How `auto` puts a question, and what it makes of one whose wording gave no sign. The draft then shows it."""
+"""The policy that applies to a question: the built-in one for its ladder, or a profile's."""
 
-import re
-from dataclasses import replace
-from typing import Literal
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from think2.answers.numerals import FIGURE
-from think2.answers.quantities import read_quantity
+from pydantic import JsonValue
+
 from think2.models.base import message_text
-from think2.reasoning.infer import kind_by_wording
-from think2.reasoning.language import is_english
-from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import Call
+from think2.models.embedded.model import EmbeddedModel
+from think2.reasoning.calls.kinds import asked_figures
+from think2.reasoning.monitors.checks import check_name, is_proof
+from think2.reasoning.policy import EFFORTS, Policy, Profile, Rung, builtin_policy, question_digest
+from think2.reasoning.policy.rule import attempt_limit
+from think2.reasoning.policy.types import RungStats
+from think2.reasoning.records.query import Check, Query
 from think2.reasoning.setup import Setup
+from think2.reasoning.solvers.ladder import DELIBERATE, model_place, reply_ladder, value_ladder
 
-Style = Literal["working", "reply", "marked reply"]
-"""`working` is reasoning under our prompts. A `reply` is written under the caller's own messages, and is delivered as
-it is. A `marked reply` also names its short answer on a last line, which is not delivered."""
-
-_CALCULATION = re.compile(r"\d[^=\n]{0,60}=[ *$\\]{0,6}-?\d")
-_PYTHON = re.compile(r"python|```py|\bdef \w+\(", re.IGNORECASE)
-_BRIEF_CHARS = 200
-_RESULT_CHARS = 80
+_WITHOUT_MODEL = ("command", "checks", "monitors", "max_calls")
+_LEAST_CALLS = 16
+_FIRST_VERSION_ON_REPLIES = 3
 
 
-def style_for(query: Query, setup: Setup) -> Style:
-    """Wherever it can, an attempt is the reply itself: that saves a call, and is what the monitors should see."""
-    if query.form == "open":
-        return "reply"
-    # A benchmark has its own prompts, and a version 1 profile was fitted on working.
-    if query.prompt_set != "general" or (setup.profile and setup.profile.version == 1 and not query.tools):
-        return "working"
-    if query.form != "short" or query.tools:
-        return "reply"
-    if query.schema:
-        # JSON leaves no room to reason, so a problem is solved first and its answer then put in the format.
-        return "working" if query.kind in ("number", "math", "choice") and not query.source_texts else "reply"
-    is_plain_answer = query.kind in ("number", "text") and not query.verbatim
-    return "marked reply" if is_plain_answer and (query.source_texts or not is_english(query.question)) else "working"
+@dataclass(frozen=True)
+class Plan:
+    policy: Policy
+    effort: float
+    asks_again: bool
+    """Whether an answer that the model only recalls or picks is compared with further attempts."""
+    calibrated: bool = False
+    warning: str = ""
+    """Why a profile that was given does not hold."""
+    wants_logprobs: bool = False
 
 
-def in_conversation(query: Query) -> Query:
-    """The prompts for code demand Python, but a conversation or quoted code may imply another language."""
-    is_inferred = query.kind == "code" and not (query.kind_named or query.tests) and query.prompt_set == "general"
-    if is_inferred and (query.has_context or "```" in query.question) and not _PYTHON.search(query.question):
-        return replace(query, kind="text", form="open")
-    return query
+def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: bool = True) -> Plan:
+    """Before the first reply, when `is_answered` is false, the kind of answer may not be known yet."""
+    profile, effort = setup.profile, setup.effort if setup.settings.max_calls != 0 else 0.0
+    is_usable = profile and all(0 <= model_place(rung) < len(setup.models) for rung in profile.policy.ladder)
+    if profile is None or not (is_usable and _bears_on(profile, query, is_answered)):
+        policy = _builtin(_for_query(_builtin_ladder(query, setup, effort), query))
+        why = "it was fitted with more models" if not is_usable else "this answer is not of its kind"
+        warning = f"The profile is not applied, since {why}." if profile else ""
+        return Plan(policy, effort, query.asks_for_value or effort >= EFFORTS["high"], warning=warning)
+
+    is_on_replies = profile.policy.ladder[0].is_reply
+    ladder = reply_ladder(setup, defers_thinking=True)
+    ladder = value_ladder(setup) if query.asks_for_value and not is_on_replies else ladder
+    now = conditions(setup, ladder, query.prompt_set, effort, query.checks, judging=judging)
+    for name, trait in traits(query).items():
+        seen = profile.conditions.get(name)
+        now[name] = seen if not isinstance(seen, list) or trait in seen else [trait]
+    mismatches, policy = profile.mismatches(now), profile.policy
+    if not (query.asks_for_value or is_on_replies):
+        policy = _on_ladder(policy, _builtin_ladder(query, setup, effort))
+    elif is_on_replies and setup.settings.thinking is not None and "ladder" in " ".join(mismatches):
+        policy = _on_ladder(policy, ladder)
+    is_outdated = profile.version < _FIRST_VERSION_ON_REPLIES and bool(query.source_texts)
+    if setup.settings.max_calls != 0 and (is_outdated or not (query.asks_for_value or is_on_replies)):
+        others = [mismatch for mismatch in mismatches if not mismatch.startswith("ladder")]
+        mismatches = ["it was fitted on other prompts than this request gets", *others]
+    warning = f"The profile does not hold here, so confidence is uncalibrated ({'; '.join(mismatches)})."
+    return Plan(
+        policy if may_be_computed(query) else policy.without_programs(),
+        effort,
+        asks_again=True,
+        calibrated=not mismatches,
+        # Only a fitted policy knows what this model's token probabilities mean.
+        wants_logprobs=any(stats.median_logprob is not None for stats in policy.habits.values()),
+        warning=f"{warning} To refit it, run think2 calibrate with a new --out." if mismatches else "",
+    )
 
 
-def is_undecided(query: Query) -> bool:
-    is_question = query.messages[-1]["role"] == "user" and not (query.kind_named or query.schema)
-    return is_question and query.form != "short" and kind_by_wording(query.question) in (None, ("code", "short"))
-
-
-def in_light_of(query: Query, draft: Call) -> Query:
-    """The query as its draft shows it to be, in any language."""
-    if "```py" in draft.text and kind_by_wording(query.question):
-        return replace(query, kind="code", form="short")
-    if draft.tool_calls or draft.cut_off or "```" in draft.text:
-        return query
-    given, text = set(FIGURE.findall(query.question)), draft.text.strip()
-    # "And half of that?" works on the figures of the last reply.
-    last = next((message_text(m) for m in query.messages[-2:-1] if m["role"] == "assistant"), "")
-    if not given and (_CALCULATION.search(text) or (query.form != "open" and len(text) <= _RESULT_CHARS)):
-        given = set(FIGURE.findall(last))
-    if given and not query.source_texts and (len(text) <= _BRIEF_CHARS or _CALCULATION.search(text)):
-        quantity = read_quantity(text)
-        if quantity and (_CALCULATION.search(text) or not given & set(FIGURE.findall(quantity.text))):
-            return replace(query, kind="number", form="short")
-    is_small_talk = len(query.question) + len(text) <= _BRIEF_CHARS and not given and not FIGURE.search(text)
-    # Only small talk answers a short question with a question.
-    return replace(query, form="open") if is_small_talk and re.search(r"[?？؟]\W*$", text) else query
+def default_max_calls(setup: Setup) -> int:
+    """The budget of one answer under `auto` where no cap on calls is set: room for each attempt and one check of it."""
+    policy = setup.profile.policy if setup.profile else _builtin(value_ladder(setup))
+    return max(_LEAST_CALLS, 2 * attempt_limit(policy, setup.effort, repairing=True))
 
 
 def may_be_computed(query: Query) -> bool:
     """Whether a program could be a witness. A number that is only recalled has nothing to compute."""
-    return query.kind == "number" and query.form == "short" and query.has_figures
+    return query.kind == "number" and query.form == "short" and bool(asked_figures(query) or query.source_texts)
+
+
+def is_embedded(setup: Setup) -> bool:
+    return isinstance(setup.models[0], EmbeddedModel)
+
+
+def conditions(
+    setup: Setup,
+    ladder: Sequence[Rung],
+    prompt_set: str,
+    effort: float,
+    checks: Sequence[Check],
+    *,
+    judging: bool = False,
+) -> dict[str, JsonValue]:
+    """All that a calibration depends on, the questions aside. `judging` is for answers that were made elsewhere."""
+    settings = setup.settings
+    found: dict[str, JsonValue] = {
+        **({"command": "check"} if judging else {}),
+        "models": [model.name for model in setup.models],
+        "prompt_set": prompt_set,
+        "prompts": setup.prompts.digest(prompt_set, "formats", "regulator"),
+        # A profile keeps its own ladder, with or without programs.
+        "ladder": [f"{r.name}: {r.prompt}, thinking {r.thinking}" for r in ladder if not r.is_program],
+        "effort": effort,
+        "checks": [check_name(check) + ("" if is_proof(check) else " (veto)") for check in checks],
+        "monitors": [monitor.name for monitor in setup.monitors] or None,
+        **settings.model_dump(include={"temperature", "max_tokens", "max_total_tokens", "max_calls", "max_seconds"}),
+    }
+    # With no call, nothing about the model matters.
+    return {name: found.get(name) for name in _WITHOUT_MODEL} if settings.max_calls == 0 else found
+
+
+def traits(query: Query) -> dict[str, str]:
+    """What a question must have in common with some that a profile was fitted on."""
+    system = "\n".join(message_text(m) for m in query.messages if m["role"] in ("system", "developer"))
+    return {"kinds": query.kind, "system_prompts": question_digest(system) if system else "none"}
+
+
+def fitted_kinds(profile: Profile) -> Sequence[JsonValue]:
+    kinds = profile.conditions.get("kinds")
+    return kinds if isinstance(kinds, list) else ()
+
+
+def _bears_on(profile: Profile, query: Query, is_answered: bool) -> bool:
+    """A profile for numbers says nothing of a poem, so it neither turns off its thinking nor withholds it."""
+    if query.form == "short" or query.checks or query.schema or query.source_texts or query.tools:
+        return True
+    return not is_answered and (fitted_kinds(profile) != ["number"] or bool(asked_figures(query)))
+
+
+def _builtin_ladder(query: Query, setup: Setup, effort: float) -> tuple[Rung, ...]:
+    is_thinking_open = setup.settings.thinking is None
+    never_thinks = is_thinking_open and setup.effort <= EFFORTS["low"]
+    defers_thinking = never_thinks or is_embedded(setup)
+    ladder = value_ladder(setup) if query.asks_for_value else reply_ladder(setup, defers_thinking=defers_thinking)
+    if never_thinks:
+        return tuple(rung.model_copy(update={"thinking": False}) for rung in ladder if rung.name != DELIBERATE)
+    if is_thinking_open and effort < EFFORTS["high"]:
+        # One attempt with thinking costs several without it.
+        return tuple(r.model_copy(update={"max_attempts": 1}) if r.name == DELIBERATE else r for r in ladder)
+    return ladder
+
+
+def _for_query(ladder: Sequence[Rung], query: Query) -> tuple[Rung, ...]:
+    has_program = may_be_computed(query)
+    return tuple(rung for rung in ladder if has_program or not rung.is_program)
+
+
+def _on_ladder(policy: Policy, ladder: Sequence[Rung]) -> Policy:
+    """A profile's weights on attempts that are made otherwise than it knows. Their usual lengths no longer hold."""
+    limits = {rung.name: rung.max_attempts for rung in policy.ladder}
+    rungs = [
+        rung.model_copy(update={"max_attempts": limits.get(rung.name, 1)})
+        for rung in ladder
+        if rung.name in limits or rung is ladder[0]
+    ]
+    unknown = {"median_tokens": None, "median_logprob": None}
+    habits = {rung.name: policy.habits.get(rung.name, RungStats()).model_copy(update=unknown) for rung in rungs}
+    return policy.model_copy(update={"ladder": tuple(rungs), "habits": habits})
+
+
+_builtin = functools.lru_cache(maxsize=64)(builtin_policy)

@@ -3,15 +3,12 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from think2.models.base import Model
 from think2.reasoning.policy import EFFORTS, Profile, parse_effort
 from think2.reasoning.prompts import Prompts
+from think2.reasoning.records.monitor import Monitor
 from think2.settings import Prices, Settings
-
-if TYPE_CHECKING:
-    from think2.reasoning.monitors import Monitor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +20,11 @@ class Setup:
     prices: Mapping[int, Prices] = field(default_factory=dict)
     """By a model's place in `models`."""
     profile: Profile | None = None
-    monitors: Sequence["Monitor"] = ()
+    monitors: Sequence[Monitor] = ()
     """The caller's own, which run after the built-in ones."""
     warned: set[str] = field(default_factory=set)
+    thinks_unless_told: dict[str, bool] = field(default_factory=dict)
+    """By model, as its replies have shown: True if it thinks by default, and False if it cannot be told not to."""
 
     @property
     def effort(self) -> float:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from think2.answers.options import inline_options
 from think2.evaluation.files.records import RowError, show, show_all
 from think2.evaluation.files.values import cell_text, structured
-from think2.reasoning.infer import inline_options
 
 _LABELLED = re.compile(r"[(（]?([A-Za-z])(?:[)）．、]\s*|[.:]\s+|\.(?![A-Za-z]\.))(.+)", re.DOTALL)
 _LABEL = re.compile(r"(?:option|choice|answer)?[ _]?[(\[]?([a-z]|\d\d?)[)\].:]?")

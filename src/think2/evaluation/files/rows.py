@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from think2.answers import check_kind, extract
+from think2.answers.options import inline_options
 from think2.answers.structured.grading import is_json, read_json, written
 from think2.errors import UsageError
 from think2.evaluation.files.asserts import check_source, has_asserts, humaneval_tests, read_source
@@ -16,7 +17,6 @@ from think2.evaluation.files.choices import Choices, read_choices, readings, sco
 from think2.evaluation.files.records import RowError, show
 from think2.evaluation.files.values import cell_text, joined_text, structured
 from think2.models.base import Message, message_text
-from think2.reasoning.infer import inline_options
 
 _SECOND_OPTION = re.compile(r"[Bb][).:][ \t]")
 

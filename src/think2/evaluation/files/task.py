@@ -16,7 +16,6 @@ from think2.evaluation.files.spool import Spool, UniqueIds
 from think2.evaluation.files.summary import Summary
 from think2.evaluation.files.table import Table
 from think2.evaluation.items import Item
-from think2.reasoning.infer import infer_kind
 from think2.reasoning.records.query import Form, Query
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?")
@@ -49,18 +48,12 @@ class RowsTask:
             schema = None
             if kind == "json":
                 schema = options.schema or Schema({"type": "array"} if gold and gold[0][0] == "[" else ANY_OBJECT)
-                # As `ask` would put it: a sum is worked out first, and anything else is written as JSON at once.
-                kind, form = infer_kind(row.question)
-                kind, form = (kind, form) if kind in ("number", "text") else ("text", "open")
-            elif kind is None or (kind == "text" and not gold):
-                inferred_kind, inferred_form = infer_kind(row.question)
-                # Options that could be split off have been, so what is left cannot be asked as a choice.
-                kind = kind or ("text" if inferred_kind == "choice" else inferred_kind)
-                form = inferred_form if kind == inferred_kind else form
+            if kind in ("json", None) or (kind == "text" and not gold):
+                kind, form = "text", "open"
             tests = "\n".join(filter(None, [row.setup, row.tests])) if row.tests else None
             query = Query(
                 messages=tuple(row.messages),
-                kind=kind,
+                kind=kind or "text",
                 form=form,
                 options=row.choices.texts,
                 tests=tests,

@@ -38,8 +38,10 @@ def fit_labels(folder: Path) -> LabelFit:
             item, answer = stored.item, stored.answer
             if item.label is None or answer is None:
                 continue
-            tally = Tally(used.policy, [attempt.evidence for attempt in answer.trace.attempts if attempt.evidence])
-            group, rival = tally.draft_standing()
+            tally = Tally(
+                used.policy, [attempt.evidence for attempt in answer.trace.attempts if attempt.evidence], "draft"
+            )
+            group, rival = tally.delivered()
             if group is None:
                 continue
             signals.append(tally.signals(group, rival) | scores(group.best.results))

@@ -8,7 +8,7 @@ from think2.errors import UsageError
 from think2.evaluation.report import paper
 from think2.evaluation.report.advice import advise, with_exceptions
 from think2.evaluation.report.caveats import caveats
-from think2.evaluation.report.counts import GATHER, TaskCounts, pairs, pooled, read_counts
+from think2.evaluation.report.counts import TaskCounts, pairs, pooled, read_counts
 from think2.evaluation.report.fields import field_accuracy
 from think2.evaluation.report.joint import join, question_keys
 from think2.evaluation.report.results import result
@@ -17,6 +17,7 @@ from think2.evaluation.report.types import Caveat, Overall, Paid, Report, RunRep
 from think2.evaluation.report.wording import plain
 from think2.evaluation.runs.records import TaskInfo
 from think2.evaluation.runs.store import DATABASE, Store, reading
+from think2.reasoning.strategies.gather import GATHERERS
 
 MAX_RUNS = 20
 _BASELINES = ("plain", "standard")
@@ -56,7 +57,7 @@ def distinct(folders: Sequence[Path]) -> list[Path]:
 def _run(store: Store, folder: Path, *, brief: bool, keep_ids: bool) -> tuple[RunReport, _Counts]:
     settings, stored = store.get("settings") or {}, store.strategies()
     # The baseline comes first, since every comparison is of a later strategy against an earlier one.
-    strategies = [name for name in dict.fromkeys([*_BASELINES, *stored]) if name in stored and name != GATHER]
+    strategies = [name for name in dict.fromkeys([*_BASELINES, *stored]) if name in stored and name not in GATHERERS]
     all_counts = read_counts(store, strategies, brief=brief, keep_ids=keep_ids) if strategies else {}
     for name, counts in all_counts.items() if keep_ids else ():
         counts.keys = [*map(question_keys(store, name).get, counts.ids)]
@@ -80,7 +81,7 @@ def _run(store: Store, folder: Path, *, brief: bool, keep_ids: bool) -> tuple[Ru
         paid=_paid(store),
         tasks=tasks,
         overall=overall,
-        warnings=[_GATHERED] if list(stored) == [GATHER] else list(caveats(store, tasks, all_counts.values())),
+        warnings=[_GATHERED] if stored and not strategies else list(caveats(store, tasks, all_counts.values())),
     )
     return run, all_counts
 

@@ -12,7 +12,6 @@ from think2.evaluation.report.stats import Pair
 from think2.evaluation.runs.records import Score
 from think2.evaluation.runs.store import Store
 
-GATHER = "gather"
 """The strategy under which `think2 calibrate` keeps its attempts. They answer nothing."""
 NOT_GRADED = frozenset({Outcome.error, Outcome.ungraded})
 ABSENT, WRONG, RIGHT = 0, 1, 2

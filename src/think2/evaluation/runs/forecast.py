@@ -13,8 +13,9 @@ from think2.evaluation.runs.runner import admit
 from think2.evaluation.runs.store import DATABASE, writing
 from think2.models.base import Message, estimate_prompt_tokens
 from think2.reasoning.prompts import STYLES
-from think2.reasoning.solvers.ladder import model_place, rungs_to_gather
+from think2.reasoning.solvers.ladder import model_place
 from think2.reasoning.strategies.dual import router_messages
+from think2.reasoning.strategies.gather import GATHERERS
 from think2.settings import Prices
 
 # Typical reply lengths without thinking. They give the order of magnitude, no more.
@@ -82,8 +83,8 @@ def _calls(job: Job, item: Item, strategy: str) -> Iterator[tuple[str, list[Mess
     if item.review and "previous_answer" not in query.fields:
         yield "standard", prompts.messages(replace(query, prompt_set="general"), "standard"), True, 0
         query = replace(query, fields={**query.fields, "previous_answer": "(the model's first answer)"})
-    if strategy == "gather":
-        for rung in rungs_to_gather(query, job.setup):
+    if strategy in GATHERERS:
+        for rung in GATHERERS[strategy].rungs(query, job.setup):
             style = "cot" if rung.is_program else rung.prompt
             yield style, prompts.messages(query, style), False, model_place(rung)
         return
@@ -93,7 +94,7 @@ def _calls(job: Job, item: Item, strategy: str) -> Iterator[tuple[str, list[Mess
     elif strategy == "vote":
         styles, greedy = ["cot"] * settings.samples, False
     elif strategy == "auto":
-        styles, greedy = ["cot", "cot"], False
+        styles, greedy = ["cot", "cot"] if query.asks_for_value else ["plain"], False
     else:
         styles = [strategy if strategy in STYLES else "plain"]
     for style in styles:

@@ -103,10 +103,22 @@ def pending(store: Store) -> Iterator[Unit]:
             yield key, task, load_item(item_id, text), strategy
 
 
+def _differs(*ignored: str) -> str:
+    """SQL for an item that changed. Where no value is asked for, older runs hold a kind that they inferred."""
+
+    def apart_from(*keys: str) -> str:
+        paths = "".join(f", '$.{key}'" for key in keys)
+        return f"json_remove(items.item{paths}) IS NOT json_remove(incoming.item{paths})"
+
+    inferred = apart_from(*ignored, "kind", "form", "options")
+    is_open = "json_extract(incoming.item, '$.form') = 'open'"
+    return f"items.item IS NOT incoming.item AND iif({is_open}, {inferred}, {apart_from(*ignored)})"
+
+
 def _follow_log(store: Store, task: Task) -> None:
     """A chat goes on, so a changed row is judged again. A new label changes no verdict, and a lost row is refused."""
-    changed = "items JOIN incoming USING (id) WHERE task = ? AND items.item != incoming.item"
-    is_reworded = "json_remove(items.item, '$.label') != json_remove(incoming.item, '$.label')"
+    changed = f"items JOIN incoming USING (id) WHERE task = ? AND {_differs()}"
+    is_reworded = _differs("label")
     store.db.execute(f"DELETE FROM results WHERE item IN (SELECT key FROM {changed} AND {is_reworded})", (task.name,))
     store.db.execute(
         "UPDATE items SET item = (SELECT item FROM incoming WHERE id = items.id) "
@@ -118,9 +130,8 @@ def _follow_log(store: Store, task: Task) -> None:
 def _refuse_changed_items(job: Job, store: Store, task: Task) -> None:
     changed = store.db.execute(
         "SELECT id, incoming.item IS NULL FROM items LEFT JOIN incoming USING (id) "
-        "WHERE task = ? AND incoming.item IS NOT items.item "
         # Older runs do not note which part of a message is a source.
-        "AND json_remove(incoming.item, '$.inline_sources') IS NOT json(items.item) LIMIT 1",
+        f"WHERE task = ? AND {_differs('inline_sources')} LIMIT 1",
         (task.name,),
     ).fetchone()
     if changed:

@@ -14,6 +14,7 @@ from think2.reasoning.prompts import PROMPT_SETS
 from think2.reasoning.records.query import Check
 from think2.reasoning.setup import Setup
 from think2.reasoning.strategies.context import Strategy
+from think2.reasoning.strategies.gather import GATHERERS
 from think2.settings import Prices
 
 PAPER_TASKS = ("gsm8k", "cruxeval", "mbpp", "truthfulqa", "correctbench", "aime")
@@ -74,7 +75,7 @@ class Job:
             return {"effort": setup.effort, "profile": profile, "escalate_to": further}
         if strategy.name == "watch":
             return {"profile": setup.profile.digest if setup.profile and setup.profile.stop_rule else None}
-        if strategy.name == "gather":
+        if strategy.name in GATHERERS:
             return {"samples": setup.settings.samples, "escalate_to": further}
         return {"samples": setup.settings.samples} if strategy.name == "vote" else {}
 

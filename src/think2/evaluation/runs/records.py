@@ -78,7 +78,6 @@ def dump_item(item: Item) -> str:
         "response_format": query.schema and query.schema.response_format,
         "tools": [dict(tool) for tool in query.tools],
         "kind_named": query.kind_named,
-        "verbatim": query.verbatim,
         "reply": item.reply and dict(item.reply),
     }
     return json.dumps(
@@ -113,7 +112,6 @@ def load_item(item_id: str, text: str) -> Item:
         schema=Schema.from_response_format(data["response_format"]) if "response_format" in data else None,
         tools=tuple(data.get("tools", ())),
         kind_named=data.get("kind_named", False),
-        verbatim=data.get("verbatim", False),
         inline_sources=tuple(data.get("inline_sources", ())),
     )
     return Item(

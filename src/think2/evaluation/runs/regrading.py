@@ -41,7 +41,7 @@ async def rescore(folder: Path, *, unsafe_code: bool) -> Counter[tuple[Outcome, 
 def _read_again(item: Item, answer: Answer) -> Answer:
     shown = answer.trace.answer_call
     calls = {call.index: call for call in answer.trace.calls}
-    if shown is None or answer.status == "abstained":
+    if shown is None or not item.gold or answer.status == "abstained":
         return answer
     source = calls[shown]
     while (following := calls.get(source.index + 1)) and following.purpose == "conclude":

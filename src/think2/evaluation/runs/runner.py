@@ -34,9 +34,10 @@ from think2.evaluation.runs.regrading import reprice
 from think2.evaluation.runs.store import CHECK, Store, writing
 from think2.evaluation.runs.worker import Worker
 from think2.models.opening import keep_default, load_model
+from think2.reasoning.planning import conditions
 from think2.reasoning.policy import Profile, builtin_policy
 from think2.reasoning.records.trace import Answer
-from think2.reasoning.solvers.ladder import conditions, default_ladder, model_place
+from think2.reasoning.solvers.ladder import model_place, reply_ladder
 
 _FAILURES_IN_A_ROW = 5
 
@@ -142,11 +143,12 @@ def _profile_in_use(job: Job) -> Profile:
     """What `calibrate` starts from, and the conditions under which its fit will hold."""
     setup = job.setup
     effort = setup.effort if setup.settings.max_calls != 0 else 0.0
-    policy = builtin_policy(default_ladder(setup))
+    ladder = reply_ladder(setup, defers_thinking=True)
+    policy = builtin_policy(ladder)
     if setup.profile and all(model_place(rung) < len(setup.models) for rung in setup.profile.policy.ladder):
         policy = setup.profile.policy.model_copy(update={"abstain_below": None})
     return Profile(
-        policy=policy, effort=effort, conditions=conditions(setup, "general", effort, job.checks, judging=True)
+        policy=policy, effort=effort, conditions=conditions(setup, ladder, "general", effort, job.checks, judging=True)
     )
 
 

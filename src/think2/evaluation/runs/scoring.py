@@ -13,8 +13,6 @@ from think2.models.threads import in_daemon
 from think2.reasoning.records.trace import Answer, Trace
 
 _CAPS = ("token_cap", "call_cap", "time_cap")
-# These findings say that something may be wrong, but not what.
-_VAGUE = ("agreement", "cut_off", "loop", "no_answer")
 
 Judge = Callable[[Item, str], Awaitable[bool | None]]
 
@@ -109,14 +107,14 @@ def _funnel(trace: Trace) -> tuple[bool, bool, bool]:
         revisions = trace.revisions
         return bool(revisions), any(revision.admitted for revision in revisions), bool(revisions)
     draft, *later = trace.attempts
-    faults = [finding.check for finding in trace.findings if finding.call == draft.call and not finding.passed]
+    faults = [finding for finding in trace.findings if finding.call == draft.call and not finding.passed]
     later = [
         attempt
         for attempt in later
         if attempt.evidence and (attempt.evidence.answer or attempt.evidence.rung != "program")
     ]
     noticed = bool(faults) or len({each.evidence.answer for each in (draft, *later) if each.evidence}) > 1
-    return noticed, any(check not in _VAGUE for check in faults), noticed and bool(later)
+    return noticed, any(finding.is_fault for finding in faults), noticed and bool(later)
 
 
 def _saw_all_tests(item: Item) -> bool:

@@ -16,11 +16,12 @@ from think2.models.base import Message, message_text
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.events import Call
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import WRITING
 
 log = logging.getLogger("think2")
 
 PAIRS_PER_QUESTION = 4
+# The second is in stored runs.
+_NO_ATTEMPTS = ("conclude", "write the reply")
 _UNREGULATED = ("plain", "standard")
 
 Row = dict[str, Any]
@@ -91,7 +92,7 @@ async def _graded_replies(
     for stored in results:
         is_wanted = not strategies or stored.strategy in strategies
         for call in stored.answer.trace.calls if stored.answer and is_wanted else ():
-            if call.value is None or call.purpose in ("conclude", WRITING):
+            if call.value is None or call.purpose in _NO_ATTEMPTS:
                 continue
             if call.value not in outcomes:
                 outcome = (await grader.grade(item, call.value))[0]
@@ -109,7 +110,7 @@ def _faulted_texts(stored: Stored) -> list[str]:
     if stored.answer is None:
         return []
     trace = stored.answer.trace
-    faulted = {finding.call for finding in trace.findings if finding.is_fault and finding.check != "agreement"}
+    faulted = {finding.call for finding in trace.findings if finding.is_fault}
     return [call.text for call in trace.calls if call.index in faulted and not call.cut_off]
 
 

@@ -16,7 +16,7 @@ from think2.reasoning.prompts import full_question
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.setup import Setup
-from think2.reasoning.strategies.check import Judge
+from think2.reasoning.strategies.check import GivenAnswer
 from think2.reasoning.strategies.context import Context, Strategy
 from think2.reasoning.strategies.registry import BUILT_IN
 from think2.settings import Settings
@@ -33,7 +33,7 @@ def question_id(item: Item) -> str:
 
 
 class LoggedReplies:
-    """Stands for `check` in a job. The worker gives each item's own reply to a `Judge`."""
+    """Stands for `check` in a job. The worker gives each item's own reply to a `GivenAnswer`."""
 
     name = CHECK
 
@@ -52,7 +52,7 @@ class Worker:
     async def __call__(self, task: str, item: Item, strategy_name: str) -> tuple[Score, Answer | None]:
         strategy = self._strategies[strategy_name]
         if isinstance(strategy, LoggedReplies) and item.reply:
-            strategy = Judge(item.reply["text"], tuple(item.reply["tool_calls"]), item.reply["thinking"])
+            strategy = GivenAnswer(item.reply["text"], tuple(item.reply["tool_calls"]), item.reply["thinking"])
         previous = item.query.fields.get("previous_answer")
         if item.review and previous is None:
             # The same request for every strategy, so it is made once, and is charged to none.

@@ -8,7 +8,7 @@ from think2.proxy.apis.chat.reading import check_message
 from think2.proxy.apis.shapes import Effort, Message, QuestionFields, Tool, about, required
 from think2.proxy.body import check_shape
 from think2.proxy.errors import unsupported
-from think2.proxy.planner import NAMED_EFFORTS
+from think2.proxy.service import NAMED_EFFORTS
 
 
 class CheckBody(QuestionFields):

@@ -23,7 +23,9 @@ def required(description: str, **bounds: Any) -> Any:
 
 
 class QuestionFields(BaseModel):
-    kind: Literal["number", "math", "choice", "literal", "code", "text"] | None = about("Default: inferred.")
+    kind: Literal["number", "math", "choice", "literal", "code", "text"] | None = about(
+        "Asks for a value of this kind, under think2's own prompts."
+    )
     options: list[str] | None = about("The choices of a multiple-choice question.", max_length=26)
     tests: str | None = about("Python that the code must pass. Needs --allow-tests.", max_length=100_000)
     sources: list[str] | None = about("Documents to answer from, and to check the answer against.", max_length=1000)
@@ -34,7 +36,7 @@ class Regulation(QuestionFields):
 
     model_config = ConfigDict(extra="forbid")
 
-    effort: float | None = about("From 0 to 1, in place of a named effort.", ge=0, le=1)
+    effort: float | None = about("How much may be spent on checking, from 0 to 1.", ge=0, le=1)
     on_doubt: OnDoubt | None = about("What becomes of a doubtful answer or tool call. Default: as --on-doubt says.")
     block_reply: str | None = about("What is sent in place of a blocked answer.", min_length=1, max_length=10_000)
     samples: int | None = about("For think2/vote.", ge=1, le=MAX_SAMPLES)
@@ -46,7 +48,7 @@ class Regulation(QuestionFields):
 class Reasoning(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    effort: Effort | None = about("How much auto may spend on checking.")
+    effort: Effort | None = about("Passed on to the model.")
     summary: str | None = about("Any value: the reasoning is always sent whole.")
     generate_summary: str | None = about("The earlier name of summary.")
     context: str | None = about("Any value: earlier turns' reasoning is never used.")
@@ -133,10 +135,10 @@ class ChatBody(_Common):
     """Other fields are passed on or refused by name."""
 
     messages: list[Message] = required("The conversation.", min_length=1, fail_fast=True)
-    max_tokens: Count | None = about("Limits the content, not the reasoning.")
+    max_tokens: Count | None = about("Limits the reply, not the checking.")
     max_completion_tokens: Count | None = about("The same as max_tokens.")
-    reasoning_effort: Effort | None = about("How much auto may spend on checking. none also turns thinking off.")
-    stop: Stop | Annotated[list[Stop], Field(max_length=16)] | None = about("Ends the content, not the reasoning.")
+    reasoning_effort: Effort | None = about("Passed on to the model. What checking may spend is think2.effort.")
+    stop: Stop | Annotated[list[Stop], Field(max_length=16)] | None = about("Ends the reply, not the checking.")
     n: Count | None = about("Only 1.")
     logprobs: bool | None = about("Gives the probabilities of the content's tokens.")
     tools: Annotated[list[Tool], Field(fail_fast=True)] | None = about("Tools that the model may call.")
@@ -162,7 +164,7 @@ class ResponsesBody(_Common):
         "A question, or the whole conversation."
     )
     instructions: str | None = about("The system prompt.")
-    max_output_tokens: Count | None = about("Limits the content, not the reasoning.")
+    max_output_tokens: Count | None = about("Limits the reply, not the checking.")
     tools: Annotated[list[FlatTool], Field(fail_fast=True)] | None = about("Tools that the model may call.")
     text: TextOptions | None = about("The format of the content.")
     include: Annotated[list[str], Field(fail_fast=True)] | None = about(

@@ -8,7 +8,6 @@ from typing import Any
 
 from think2.markup import Mark, to_html
 from think2.reasoning.records.events import Call, CallStarted, Event, Finding, ProbeResult, Result, Text
-from think2.reasoning.records.notebook import bare_conclusion
 from think2.reasoning.records.steps import SIDE_PURPOSES
 
 
@@ -36,8 +35,7 @@ class EventRenderer:
                 return event.model_dump() | {"html": await _marked(self._texts[event.call], self._findings[event.call])}
             case Result(answer=answer):
                 fields = answer.model_dump(mode="json", exclude={"trace", "parsed"})
-                fields |= {"conclusion": bare_conclusion(answer), "call": answer.trace.answer_call}
-                fields["is_reply"] = answer.trace.reply_call is not None
+                fields |= {"conclusion": answer.brief_conclusion, "call": answer.trace.answer_call}
                 return {"type": "result", "answer": fields | {"html": await _marked(answer.text, answer.findings)}}
         return event.model_dump()
 

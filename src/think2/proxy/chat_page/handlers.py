@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from think2.proxy.body import check_shape, read_upload
 from think2.proxy.chat_page.events import EventRenderer
 from think2.proxy.exchange import HttpExchange
-from think2.proxy.planner import RequestPlanner
 from think2.proxy.reply import encode
+from think2.proxy.service import Service
 from think2.reasoning.records.events import Result
 
 
@@ -47,12 +47,12 @@ async def read_file(exchange: HttpExchange, body: dict[str, Any]) -> None:
 
 
 async def answer_events(
-    planner: RequestPlanner, exchange: HttpExchange, body: dict[str, Any]
+    service: Service, exchange: HttpExchange, body: dict[str, Any]
 ) -> AsyncGenerator[dict[str, Any], None]:
     options: dict[str, Any] = {"effort": body["effort"]} if "effort" in body else {}
     options["sources"] = [document["text"] for document in body["documents"]]
     renderer = EventRenderer()
-    async with aclosing(planner.client.stream(body["messages"], strategy="auto", **options)) as events:
+    async with aclosing(service.client.stream(body["messages"], strategy="auto", **options)) as events:
         async for event in events:
             exchange.listen(event)
             if isinstance(event, Result):

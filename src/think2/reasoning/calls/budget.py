@@ -1,8 +1,7 @@
 """The caps on what one answer may spend."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from think2.models.base import Message, estimate_prompt_tokens
 from think2.settings import Settings
@@ -31,8 +30,8 @@ class Budget:
         """In a run, calls wait their turn and may be replayed, so only their own time counts."""
         self._wall_clock = wall_clock
         self._call_seconds = 0.0
-        self._reserved = (0, 0, 0.0)
         self._settings = settings
+        self.max_calls = settings.max_calls
         self._started = time.monotonic()
         self.calls = 0
         self.tokens = 0
@@ -43,20 +42,11 @@ class Budget:
 
     @property
     def has_calls_left(self) -> bool:
-        return self._settings.max_calls is None or self.calls + self._reserved[0] < self._settings.max_calls
+        return self.max_calls is None or self.calls < self.max_calls
 
     def seconds_left(self) -> float | None:
         cap = self._settings.max_seconds
-        return None if cap is None else cap - self.elapsed - self._reserved[2]
-
-    @contextmanager
-    def reserve(self, *, calls: int, tokens: int, seconds: float) -> Iterator[None]:
-        """Keep this much of the caps for the calls that follow the block."""
-        self._reserved = (calls, tokens, seconds)
-        try:
-            yield
-        finally:
-            self._reserved = (0, 0, 0.0)
+        return None if cap is None else cap - self.elapsed
 
     def spend(self, tokens: int, seconds: float) -> None:
         self.tokens += tokens
@@ -71,7 +61,7 @@ class Budget:
         room = None
         if self._settings.max_total_tokens is not None:
             prompt = int(estimate_prompt_tokens(messages) * _PROMPT_MARGIN) + _TEMPLATE_TOKENS
-            room = self._settings.max_total_tokens - self.tokens - self._reserved[1] - prompt
+            room = self._settings.max_total_tokens - self.tokens - prompt
             if room < _LEAST_USEFUL_REPLY:
                 raise CapReached("token_cap")
         self.calls += 1

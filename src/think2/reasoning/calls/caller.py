@@ -2,28 +2,26 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Literal
 
-from think2.errors import ModelError, UsageError
+from think2.errors import ContextOverflowError, ModelError, UsageError
 from think2.models.base import Message, Model, Request
 from think2.models.completion import Completion
 from think2.models.opening import load_model, takes_extra
-from think2.reasoning.calls.budget import Budget
+from think2.reasoning.calls.budget import Budget, CapReached
 from think2.reasoning.calls.reading import read_value
 from think2.reasoning.calls.relay import Relay
-from think2.reasoning.calls.wrappers import CallSpec, Completer, Memo, Rewrite, Watching, settings_of, wrap
+from think2.reasoning.calls.wrappers import CallSpec, Memo, Rewrite, Watching, settings_of, wrap
 from think2.reasoning.records.events import Call, CallStarted, Event, ProbeResult
 from think2.reasoning.records.query import Query
-from think2.reasoning.setup import Setup
-from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
-from think2.reasoning.watchers.support import support_of
-from think2.settings import Prices
+from think2.settings import Prices, Settings
 
 SAMPLING_TEMPERATURE = 0.7
-_SAFE_REPLY_TOKENS = 1024
+THINKING_CAP, REPLY_CAP = 32_768, 4096
+"""The most that a call of ours may write where no cap is set: with thinking, and without."""
 
 Listener = Callable[[Event], None]
 
@@ -39,7 +37,9 @@ class Caller:
     def __init__(
         self,
         query: Query,
-        setup: Setup,
+        models: Sequence[Model],
+        settings: Settings,
+        prices: Mapping[int, Prices],
         *,
         listener: Listener | None = None,
         memo: Memo | None = None,
@@ -48,14 +48,12 @@ class Caller:
         phases: bool = True,
     ) -> None:
         self.query = query
-        self.setup = setup
-        self.settings = setup.settings
+        self.settings = settings
+        self._models, self._prices = models, prices
         self.budget = Budget(self.settings, wall_clock=memo is None)
         self.events: list[Event] = []
         self.token_capped: set[int] = set()
         """The calls whose length was limited by the cap on all tokens."""
-        self.stop_rule = setup.profile.stop_rule if setup.profile else BUILTIN_STOP_RULE
-        """For the main model's thinking. A profile that has none was fitted on thinking that ran to its end."""
         self._listener, self._memo, self._rewrite, self._labels_phases = listener, memo, rewrite, phases
         self._seed = self.settings.seed if seed is None else seed
         # Calls that share a token cap take turns, so that each knows what is left.
@@ -81,6 +79,20 @@ class Caller:
         if self._listener:
             self._listener(event)
 
+    def cut_off_reason(self, call: Call) -> str:
+        if call.finish_reason == "length" and call.index in self.token_capped:
+            return "token_cap"
+        return "time_cap" if call.finish_reason == "deadline" else "truncated"
+
+    def is_recoverable(self, error: Exception) -> bool:
+        """Whether to answer with what there is, after this error stopped a later call.
+
+        In a run, a server's failure fails the item instead, so that it is tried again.
+        """
+        if isinstance(error, CapReached | ContextOverflowError):
+            return True
+        return isinstance(error, ModelError) and self._memo is None
+
     async def call(
         self,
         messages: Sequence[Message],
@@ -94,8 +106,11 @@ class Caller:
         logprobs: bool = False,
         stop_loops: bool = False,
         watch: bool = False,
+        until: Watching | None = None,
         model: int = 0,
         is_reply: bool | None = None,
+        is_witness: bool = False,
+        flows: bool = False,
         tool_calls: Literal["raise", "return", "forbid"] = "raise",
     ) -> Call:
         """Call a model, or raise `CapReached`.
@@ -103,9 +118,10 @@ class Caller:
         With `answers`, the reply is read for an answer to the question. Calls with different `sample` numbers are
         independent draws, even under a temperature of 0 and a fixed seed. `model` indexes `setup.models`. A call
         that `is_reply` is written for the caller, under their schema; by default, one with their own messages is.
-        With `watch`, any thinking is stopped once its answer is settled.
+        One that `is_witness` is never delivered, and one that `flows` may be passed on as it is written. With `watch`,
+        any thinking is stopped once its answer is settled, and `until` may end the call in another way.
         """
-        settings, chosen = self.settings, self.setup.models[model]
+        settings, chosen = self.settings, self._models[model]
         if self.can_call:
             await load_model(chosen)
         temperature = settings.temperature if temperature is None else temperature
@@ -130,23 +146,30 @@ class Caller:
                 logprobs=logprobs or settings.logprobs,
                 extra=self._extra(chosen, is_reply, may_use_tools=tool_calls != "forbid") if answers else {},
             )
-            started = CallStarted(index, purpose, chosen.name)
+            started = CallStarted(index, purpose, chosen.name, flows)
             relay = Relay(started, self._listener, phases=self._labels_phases) if self._listener else None
+            probing = self._probing(model, request, room) if watch else None
+            # The first call that answers is the caller's own, and has their cap or the server's.
+            is_added = sample is not None or is_witness or not (answers and (flows or index == 0))
             spec = CallSpec(
                 request=request,
                 purpose=purpose,
                 answers=answers,
                 is_reply=is_reply,
+                is_witness=is_witness or not answers,
+                default_max_tokens=self._default_cap(chosen, request) if is_added else None,
+                may_lower_cap=index in self.token_capped,
                 stop_loops=stop_loops,
                 seconds_left=self.budget.seconds_left,
                 listener=relay,
-                watching=self._watching(model, request, room) if watch else None,
+                watching=probing or until,
+                is_probed=probing is not None,
             )
-            request, done = await self._complete(wrap(chosen, self._memo, self._rewrite), spec, index)
+            request, done = await wrap(chosen, self._memo, self._rewrite).complete(spec)
             if relay:
                 relay.flush()
             self.budget.spend(done.prompt_tokens + done.completion_tokens, done.seconds)
-        call = self._record(started, replace(spec, request=request), done, self.setup.prices.get(model))
+        call = self._record(started, replace(spec, request=request), done, self._prices.get(model))
         self.emit(call)
         if call.tool_calls and tool_calls == "raise" and "tools" in request.extra:
             raise ToolsCalled(call)
@@ -162,29 +185,15 @@ class Caller:
             extra["response_format"] = query.schema.response_format
         return extra
 
-    def _watching(self, place: int, request: Request, room: int | None) -> Watching | None:
-        model, profile = self.setup.models[place], self.setup.profile
-        # A probe asks for a boxed answer, which says nothing of code, JSON or a tool call.
-        has_no_box = self.query.kind == "code" or self.query.verbatim or request.extra
-        if self.stop_rule is None or has_no_box or support_of(model).missing:
+    def _default_cap(self, model: Model, request: Request) -> int | None:
+        if getattr(model, "default_max_tokens", None):
             return None
-        is_its_own = place == 0 and (profile is None or profile.model == model.name)
-        return Watching(
-            rule=self.stop_rule if is_its_own else BUILTIN_STOP_RULE,
-            prompt_price=self.setup.prompt_price(place),
-            total_tokens=room,
-        )
+        longest = max((call.completion_tokens for call in self.calls), default=0)
+        return max(REPLY_CAP if request.thinking is False else THINKING_CAP, 2 * longest)
 
-    async def _complete(self, model: Completer, spec: CallSpec, index: int) -> tuple[Request, Completion]:
-        while True:
-            try:
-                return await model.complete(spec)
-            except ModelError as error:
-                # All that is left of a generous cap may be more than the server lets one reply have.
-                sent = spec.request.max_tokens or 0
-                if index not in self.token_capped or error.status not in (400, 422) or sent <= _SAFE_REPLY_TOKENS:
-                    raise
-                spec = replace(spec, request=replace(spec.request, max_tokens=min(sent // 2, 16 * _SAFE_REPLY_TOKENS)))
+    def _probing(self, place: int, request: Request, room: int | None) -> Watching | None:
+        """How this call's thinking is probed, if it can be. `room` is what is left of the cap on all tokens."""
+        return None
 
     def _record(self, started: CallStarted, spec: CallSpec, done: Completion, prices: Prices | None) -> Call:
         request, has_value = spec.request, spec.answers and not done.tool_calls

@@ -4,84 +4,85 @@ import asyncio
 import functools
 
 from think2.answers import asame_answer, marked_answers, read_answer
+from think2.answers.calculation import calculate
 from think2.answers.grounding.statements import declines
-from think2.answers.quantities import Quantity, read_quantity, same_quantity, with_unit_of_working
+from think2.answers.numerals import FIGURE
+from think2.answers.quantities import Quantity, read_quantity, stated_quantities, with_unit_of_working
 from think2.answers.statements import final_section, self_corrections
+from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Call, Revision
 
-SHORT_ANSWER_WORDS = 6
 _CACHED_CHARS = 20_000
 
 
 def read_value(query: Query, text: str, finish_reason: str) -> str | None:
+    """The short answer that a text commits to."""
+    query = as_answered(query, text)
     if query.form != "short":
         return final_section(text) if finish_reason == "stop" else None
-    if query.kind == "number" and (quantity := _quantity(text, finish_reason)):
+    if query.kind == "number" and (quantity := _quantity(query, text, finish_reason)):
         return quantity.value
     return read_answer(text, query.kind, options=query.options or None, finish_reason=finish_reason, tests=query.tests)
 
 
-def with_value(query: Query, call: Call) -> Call:
-    """For a call that was made before the kind of answer was known."""
-    value = None if call.tool_calls else read_value(query, call.text, call.finish_reason)
-    return call if value == call.value else call.model_copy(update={"value": value})
+async def read_attempt(query: Query, call: Call) -> Attempt:
+    """`attempt_of`, off the event loop where a schema has to be validated."""
+    return await asyncio.to_thread(attempt_of, query, call) if query.schema else attempt_of(query, call)
 
 
-def attempt_of(query: Query, call: Call, *, is_reply: bool | None = None) -> Attempt:
-    is_reply = call.is_reply if is_reply is None else is_reply
-    is_short = query.form == "short"
-    if is_reply and query.kind == "number" and query.source_texts and declines(call.text):
-        # "The documents do not say" is a whole answer, and a figure that follows it is not the one asked for.
-        is_short, call = False, call.model_copy(update={"value": None})
-    quantity = _quantity(call.text, call.finish_reason) if is_short and query.kind == "number" else None
-    quantity = quantity if quantity and quantity.value == call.value else None
-    quantity = quantity and with_unit_of_working(quantity, call.text, query.question)
-    # All of an explanation that is delivered is its answer, whatever it may call final.
-    value = (call.text.strip() or None) if is_reply and query.form == "explanation" and not call.cut_off else call.value
-    return Attempt(
+def attempt_of(query: Query, call: Call) -> Attempt:
+    """Unless a value was asked for, a reply in which no short answer stands out is itself the answer."""
+    # The call may have been read before the kind was known.
+    value = read_value(query, call.text, call.finish_reason) if query.kind_inferred else call.value
+    value = None if call.tool_calls else value
+    # "The documents do not say" is a whole answer, and a figure that follows it is not the one asked for.
+    says_unknown = call.is_reply and query.kind == "number" and bool(query.source_texts) and declines(call.text)
+    is_prose = query.form != "short" or says_unknown or (value is None and query.kind_inferred and call.is_reply)
+    quantity = _quantity(query, call.text, call.finish_reason) if query.kind == "number" and not is_prose else None
+    quantity = with_unit_of_working(quantity, call.text, query.question) if quantity and value else None
+    if is_prose and not call.tool_calls:
+        value = None if call.cut_off else (not call.is_reply and call.value) or call.text.strip() or None
+    attempt = Attempt(
         call=call.index,
-        value=None if call.tool_calls or (is_reply and query.form == "open") else value,
+        value=value,
         text=call.text,
         thinking=call.thinking,
         tool_calls=call.tool_calls,
         calls=[call],
-        is_reply=is_reply,
-        is_prose=not is_short,
+        is_reply=call.is_reply,
+        is_prose=is_prose,
         cut_off=call.cut_off,
         quantity=quantity,
-        bare=quantity.text if quantity and not query.kind_named else call.value if is_short else None,
+        bare=None if is_prose else bare_answer(query, value, quantity),
+    )
+    if query.schema is None or not call.is_reply or call.tool_calls:
+        return attempt
+    reading = query.schema.read(attempt.text)
+    as_json = {"reading": reading, "text": reading.text, "value": reading.text or None, "bare": None, "is_prose": False}
+    is_one_result = query.kind == "number" and not reading.faults and len(FIGURE.findall(reading.text)) == 1
+    return attempt.model_copy(
+        update=as_json | {"quantity": stated_quantities(reading.text)[0] if is_one_result else None}
     )
 
 
-async def with_json(query: Query, attempt: Attempt) -> Attempt:
-    """A reply under the caller's schema is read as JSON, and that is its answer."""
-    if query.schema is None or not attempt.is_reply or attempt.tool_calls:
-        return attempt
-    reading = await asyncio.to_thread(query.schema.read, attempt.text)
-    as_json = {"reading": reading, "text": reading.text, "value": reading.text or None}
-    return attempt.model_copy(update={**as_json, "quantity": None, "bare": None, "is_prose": False})
+def bare_answer(query: Query, value: str | None, quantity: Quantity | None) -> str | None:
+    """What a pipe gets in place of the reply, if anything."""
+    if not (query.asks_for_value or query.kind_named or calculate(query.question)):
+        return None
+    return quantity.text if quantity and not query.kind_named else value
 
 
-def _quantity(text: str, finish_reason: str) -> Quantity | None:
-    return (_read_once if len(text) <= _CACHED_CHARS else read_quantity)(text, finish_reason=finish_reason)
+def _quantity(query: Query, text: str, finish_reason: str) -> Quantity | None:
+    found = (_read_once if len(text) <= _CACHED_CHARS else read_quantity)(text, finish_reason=finish_reason)
+    if found is None and query.kind_inferred and finish_reason == "stop" and FIGURE.search(text):
+        # A reply to a question of several parts has several results.
+        return next(reversed(stated_quantities(text)), None)
+    return found
 
 
 _read_once = functools.lru_cache(maxsize=256)(read_quantity)
-
-
-async def same_quantities(quantity: Quantity, others: list[Quantity]) -> bool:
-    def compare() -> bool:
-        return all(same_quantity(other, quantity) for other in others)
-
-    # The first comparison of two different units loads the units library.
-    may_convert = quantity.unit and any(other.unit not in (None, quantity.unit) for other in others)
-    return await asyncio.to_thread(compare) if may_convert else compare()
-
-
-async def agree(first: str, second: str, kind: str) -> bool:
-    return await asame_answer(first, second, kind)
 
 
 async def own_revisions(query: Query, call: Call) -> list[Revision]:
@@ -90,7 +91,7 @@ async def own_revisions(query: Query, call: Call) -> list[Revision]:
     stated = [query.fields["previous_answer"]] if "previous_answer" in query.fields else []
     if query.form == "short" and not stated:
         stated = marked_answers(call.text, query.kind, options=query.options or None, at_least=2)
-    if stated and call.value is not None and not await agree(stated[0], call.value, query.kind):
+    if stated and call.value is not None and not await asame_answer(stated[0], call.value, query.kind):
         reason = admissions[0] if admissions else "The model changed its answer."
         return [
             Revision(

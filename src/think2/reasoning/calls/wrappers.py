@@ -2,39 +2,22 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Protocol
 
-from think2.models.base import Model, Request, estimate_prompt_tokens
+from think2.errors import ModelError
+from think2.models.base import Model, Request
 from think2.models.completion import Completion, complete
+from think2.models.stops import StoppedModel
 from think2.reasoning.calls.relay import Relay
-from think2.reasoning.watchers.model import WatchedModel
-from think2.reasoning.watchers.settled import SettledWatcher
-from think2.reasoning.watchers.stop_rule import StopRule
+
+_SAFE_REPLY_TOKENS = 1024
 
 Memo = Callable[[Mapping[str, Any], Callable[[], Awaitable[Completion]]], Awaitable[Completion]]
 """Given all that defines a call and a way to make it, returns its completion, perhaps from an earlier time."""
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Watching:
-    """How a call's thinking is probed."""
-
-    rule: StopRule
-    prompt_price: float
-    """That of a prompt token, relative to a generated one."""
-    total_tokens: int | None
-    """What is left of the cap on all tokens."""
-
-    def around(self, model: Model, request: Request) -> Model:
-        watcher = partial(
-            SettledWatcher,
-            self.rule,
-            prompt_tokens=estimate_prompt_tokens(request.messages),
-            prompt_price=self.prompt_price,
-            max_tokens=request.max_tokens or getattr(model, "default_max_tokens", None),
-        )
-        return WatchedModel(model, lambda: [watcher()], total_tokens=self.total_tokens)
+Watching = Callable[[Model, Request], Model]
+"""Wraps a model in one that shows a call's output to watchers."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -44,14 +27,23 @@ class CallSpec:
     answers: bool
     """Whether it answers the caller's question, and not one of ours."""
     is_reply: bool
-    """Whether its text may go to the caller just as it is written."""
+    """Whether it is made from the caller's own messages, under their schema."""
+    is_witness: bool
+    """Whether its text can never be given to the caller."""
+    default_max_tokens: int | None
+    """The cap where the request has none."""
+    may_lower_cap: bool
+    """Whether the cap is ours, and so may be lowered for a server that refuses it."""
     stop_loops: bool
     seconds_left: Callable[[], float | None]
     listener: Relay | None
     watching: Watching | None
+    is_probed: bool
+    stops: tuple[str, ...] = ()
+    """The caller's stop strings, which not every model obeys."""
 
 
-Rewrite = Callable[[CallSpec], Request]
+Rewrite = Callable[[CallSpec], CallSpec]
 
 
 class Completer(Protocol):
@@ -68,14 +60,27 @@ class StreamingModel:
     model: Model
 
     async def complete(self, spec: CallSpec) -> tuple[Request, Completion]:
-        return spec.request, await complete(
-            spec.watching.around(self.model, spec.request) if spec.watching else self.model,
-            spec.request,
-            listener=spec.listener,
-            on_probe=spec.listener.probed if spec.listener else None,
-            seconds=spec.seconds_left(),
-            stop_loops=spec.stop_loops,
-        )
+        may_lower_cap = spec.may_lower_cap or not spec.request.max_tokens
+        request = spec.request
+        if spec.default_max_tokens and not request.max_tokens:
+            request = replace(request, max_tokens=spec.default_max_tokens)
+        while True:
+            model = spec.watching(self.model, request) if spec.watching else self.model
+            try:
+                return request, await complete(
+                    StoppedModel(model, spec.stops) if spec.stops else model,
+                    request,
+                    listener=spec.listener,
+                    on_probe=spec.listener.probed if spec.listener else None,
+                    seconds=spec.seconds_left(),
+                    stop_loops=spec.stop_loops,
+                )
+            except ModelError as error:
+                # A generous cap may be more than the server lets one reply have.
+                sent = request.max_tokens or 0
+                if not may_lower_cap or error.status not in (400, 422) or sent <= _SAFE_REPLY_TOKENS:
+                    raise
+                request = replace(request, max_tokens=min(sent // 2, 16 * _SAFE_REPLY_TOKENS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +97,7 @@ class CachedModel:
         request = spec.request
         key = {"model": self.name, "messages": request.messages, "stop_loops": spec.stop_loops} | settings_of(request)
         # `stop_loops` already sets the calls of `auto` apart, and one that was stored unwatched still serves it.
-        key |= {"watched": True} if spec.watching and not spec.stop_loops else {}
+        key |= {"watched": True} if spec.is_probed and not spec.stop_loops else {}
         return request, await self.memo(key | ({"extra": dict(request.extra)} if request.extra else {}), make)
 
 
@@ -102,7 +107,7 @@ class RewritingModel:
     rewrite: Rewrite
 
     async def complete(self, spec: CallSpec) -> tuple[Request, Completion]:
-        return await self.inner.complete(replace(spec, request=self.rewrite(spec)))
+        return await self.inner.complete(self.rewrite(spec))
 
 
 def wrap(model: Model, memo: Memo | None, rewrite: Rewrite | None) -> Completer:

@@ -1,18 +1,14 @@
 """False steps of arithmetic, in the reply or in thinking that the reply relies on."""
 
 import re
-from typing import TYPE_CHECKING
 
 from think2.answers import same_answer
 from think2.answers.slips import Slip, find_slips
 from think2.models.threads import in_daemon
-from think2.reasoning.infer import is_creative
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.records.steps import Finding, RepairAdvice
+from think2.reasoning.workspace import Workspace
 
 _SCANNED_CHARS = 50_000
 _QUICK_CHARS = 1000
@@ -29,12 +25,12 @@ class Arithmetic:
     name = "arithmetic"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        if query.kind in ("code", "literal") or attempt.reading or (attempt.is_program and attempt.value is None):
+        is_code = query.kind in ("code", "literal") and not query.kind_inferred
+        if is_code or attempt.reading or (attempt.is_program and attempt.value is None):
             return False
-        has_figures = _FIGURE.search(attempt.text) or _FIGURE.search(attempt.thinking)
-        return bool(has_figures) and not (query.form == "open" and is_creative(query.question))
+        return bool(_FIGURE.search(attempt.text) or _FIGURE.search(attempt.thinking))
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         if attempt.is_program:
             return [Finding(passed=True, message=f"A program computes {attempt.value}.", score=0)]
         if len(attempt.text) + len(attempt.thinking) + len(query.question) < _QUICK_CHARS:
@@ -42,24 +38,33 @@ class Arithmetic:
         return await in_daemon(lambda: _findings(query, attempt))
 
 
-def new_slips(query: Query, text: str) -> list[Slip]:
+def _new_slips(query: Query, text: str) -> list[Slip]:
     """Each false step once. One that the question itself states is being discussed, not made."""
     slips = find_slips(text)
     seen = {str(slip) for slip in find_slips(query.question[-_SCANNED_CHARS:])} if slips else set()
     return [slip for slip in slips if str(slip) not in seen and not seen.add(str(slip))]  # type: ignore[func-returns-value]
 
 
-def sentence(slip: Slip) -> str:
+def _sentence(slip: Slip) -> str:
     return _TEX_SIGN.sub(lambda sign: _SIGNS[sign[1]], str(slip).rstrip(".")) + "."
 
 
+def _advice(attempt: Attempt, slip: Slip) -> RepairAdvice | None:
+    """Asked to "correct that", a model tends to work on with the false figure. A reply must be written whole."""
+    corrected = f"{attempt.text[: slip.start]}{slip.expression} = {slip.actual}"
+    return None if attempt.is_reply else RepairAdvice(prompt=("regulator", "resume"), shown=corrected)
+
+
 def _findings(query: Query, attempt: Attempt) -> list[Finding]:
-    slips = new_slips(query, attempt.text)
-    found = [Finding(passed=False, message=sentence(slip), span=(slip.start, slip.end)) for slip in slips]
+    slips = _new_slips(query, attempt.text)
+    found = [
+        Finding(passed=False, message=_sentence(slip), span=(slip.start, slip.end), advice=_advice(attempt, slip))
+        for slip in slips
+    ]
     thinking = attempt.thinking[-_SCANNED_CHARS:]
-    for slip in new_slips(query, thinking) if thinking else ():
+    for slip in _new_slips(query, thinking) if thinking else ():
         if str(slip) not in map(str, slips) and is_relied_on(slip, thinking, attempt.text):
-            found.append(Finding(passed=False, message=f"The reply relies on a false step: {sentence(slip)}"))
+            found.append(Finding(passed=False, message=f"The reply relies on a false step: {_sentence(slip)}"))
     if not found and _works_out_answer(query, attempt):
         # Only this clears an answer that was once reached by a false step.
         return [Finding(passed=True, message="The arithmetic holds.", score=0)]

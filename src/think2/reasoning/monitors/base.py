@@ -1,43 +1,31 @@
-"""The `Monitor` protocol, and running monitors on an attempt."""
+"""Running monitors on an attempt."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from think2.errors import Think2Error, UsageError
 from think2.reasoning.calls.budget import CapReached
-from think2.reasoning.policy import MonitorResult
-from think2.reasoning.policy.types import USUAL_SCORE, Verdict
 from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.evidence import USUAL_SCORE, MonitorResult, MonitorVerdict
+from think2.reasoning.records.monitor import Monitor
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 # The first that applies is the monitor's verdict. A proof decides by itself, so it needs no score.
-_VERDICTS: dict[tuple[bool, str | None], tuple[Verdict, float]] = {
+_VERDICTS: dict[tuple[bool, str | None], tuple[MonitorVerdict, float]] = {
     (False, "proof"): ("refutes", 0),
     (False, "evidence"): ("doubts", -USUAL_SCORE),
+    (False, "suspicion"): ("doubts", -USUAL_SCORE),
+    (False, "skipped"): ("skipped", 0),
     (True, "proof"): ("proves", 0),
     (False, "hint"): ("warns", -0.5),
     (True, "evidence"): ("supports", USUAL_SCORE),
     (True, "hint"): ("passes", 0.25),
+    (True, "suspicion"): ("passes", 0.25),
 }
 
 
-@runtime_checkable
-class Monitor(Protocol):
-    """One kind of evidence on an attempt."""
-
-    @property
-    def name(self) -> str: ...
-
-    def applies(self, query: Query, attempt: Attempt) -> bool: ...
-
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]: ...
-
-
-async def examine(query: Query, attempt: Attempt, context: "Context", monitors: Sequence[Monitor]) -> Attempt:
+async def examine(query: Query, attempt: Attempt, context: Workspace, monitors: Sequence[Monitor]) -> Attempt:
     """The attempt with these monitors' findings added."""
     attempt, failure = await examine_until_failure(query, attempt, context, monitors)
     if failure:
@@ -46,7 +34,7 @@ async def examine(query: Query, attempt: Attempt, context: "Context", monitors: 
 
 
 async def examine_until_failure(
-    query: Query, attempt: Attempt, context: "Context", monitors: Sequence[Monitor]
+    query: Query, attempt: Attempt, context: Workspace, monitors: Sequence[Monitor]
 ) -> tuple[Attempt, Exception | None]:
     """If a cap or the model stops one monitor, the others still run, and the error is returned with what they found."""
     failure = None
@@ -67,7 +55,7 @@ async def examine_until_failure(
     return attempt, failure
 
 
-async def _findings(monitor: Monitor, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+async def _findings(monitor: Monitor, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
     try:
         found = await monitor.check(query, attempt, context) if monitor.applies(query, attempt) else []
     except (Think2Error, CapReached):
@@ -91,8 +79,8 @@ async def _findings(monitor: Monitor, query: Query, attempt: Attempt, context: "
 
 
 def _result(findings: Sequence[Finding]) -> MonitorResult:
-    present = {(finding.passed, finding.strength) for finding in findings}
+    present = {(finding.passed, finding.strength) if finding.ran else (False, "skipped") for finding in findings}
     verdict, usual = next(outcome for kind, outcome in _VERDICTS.items() if kind in present)
     given = [finding.score for finding in findings if finding.score is not None]
-    faults = sum(finding.is_fault for finding in findings)
+    faults = sum(finding.is_confirmed_fault for finding in findings)
     return MonitorResult(verdict=verdict, score=sum(given) if given else usual, faults=faults)

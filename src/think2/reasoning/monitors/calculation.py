@@ -1,15 +1,15 @@
 """A question that is itself a calculation is computed, which proves or refutes the answer."""
 
-from typing import TYPE_CHECKING
-
 from think2.answers.calculation import Calculation, calculate
+from think2.answers.choice import by_letter
+from think2.answers.options import inline_options
+from think2.answers.quantities import stated_quantities
 from think2.models.base import message_text
+from think2.reasoning.calls.kinds import marked_answer
 from think2.reasoning.records.attempt import Attempt
-from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.records.query import Query, last_turn
+from think2.reasoning.records.steps import Finding, RepairAdvice
+from think2.reasoning.workspace import Workspace
 
 _PROOF_SCORE = 3.0
 
@@ -18,21 +18,36 @@ class ExactCalculation:
     name = "calculation"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        is_asked = query.messages[-1]["role"] == "user" and query.kind in ("number", "math", "text")
-        has_answer = attempt.answer is not None and not (attempt.tool_calls or attempt.reading)
-        return is_asked and has_answer and _calculation(query) is not None
+        has_answer = attempt.answer is not None and not attempt.tool_calls and (attempt.quantity or not attempt.reading)
+        return query.is_question and query.kind in ("number", "math", "text", "choice") and bool(has_answer)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
-        calculation = _calculation(query)
-        assert calculation is not None
-        given = attempt.quantity.text if attempt.quantity else attempt.answer or ""
-        agrees = calculation.agrees(f"about {given}" if attempt.quantity and attempt.quantity.approximate else given)
-        if agrees is None:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
+        if (calculation := _calculation(query)) is None:
             return []
-        message = f"{calculation.statement}." if agrees else f"{calculation.statement}, not {given:.80}."
-        return [Finding(passed=agrees, message=message, strength="proof", score=_PROOF_SCORE if agrees else 0)]
+        given = said = attempt.quantity.text if attempt.quantity else attempt.answer or ""
+        if query.kind == "choice":
+            given = said = by_letter(query.options).get(given, "")
+        elif attempt.quantity and attempt.quantity.approximate:
+            said = f"about {given}"
+        agrees = calculation.agrees(attempt.text if attempt.is_reply and calculation.kind == "text" else said)
+        if agrees is None or (not agrees and _may_be_misread(attempt, calculation)):
+            return []
+        if agrees:
+            return [Finding(passed=True, message=f"{calculation.statement}.", strength="proof", score=_PROOF_SCORE)]
+        advice = RepairAdvice(prompt=None if attempt.is_reply else ("calculation", "redo"), shown=attempt.bare)
+        message = f"{calculation.statement}, not {given:.80}."
+        return [Finding(passed=False, message=message, strength="proof", score=0, advice=advice)]
+
+
+def _may_be_misread(attempt: Attempt, calculation: Calculation) -> bool:
+    """True if a reply with no marked answer also states the true result. Another figure may be an aside."""
+    if not (attempt.quantity and attempt.is_reply) or marked_answer(attempt.text):
+        return False
+    return any(calculation.agrees(quantity.text) for quantity in stated_quantities(attempt.text))
 
 
 def _calculation(query: Query) -> Calculation | None:
-    earlier = [message_text(message) for message in query.messages[:-1] if message["role"] != "assistant"]
-    return calculate(query.question, "\n".join([*earlier, *query.sources]))
+    place = last_turn(query.messages)
+    others = [message_text(m) for at, m in enumerate(query.messages) if at != place and m["role"] != "assistant"]
+    inline = inline_options(query.question) if query.kind == "choice" else None
+    return calculate(inline[0] if inline else query.question, "\n".join([*others, *query.sources]))

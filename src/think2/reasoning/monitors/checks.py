@@ -2,16 +2,13 @@
 
 import inspect
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from think2.errors import UsageError
 from think2.models.threads import in_daemon
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Check, Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -19,6 +16,8 @@ class CheckAdapter:
     """A failure refutes the answer. A pass proves it only if the function says so, with `proof = True`."""
 
     function: Check
+    confirms: bool = False
+    """Whether any pass is enough, as it is under a strategy that gathers no other evidence."""
 
     @property
     def name(self) -> str:
@@ -27,12 +26,13 @@ class CheckAdapter:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return attempt.answer is not None
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         answer = attempt.answer or ""
         if fault := await self._fault(answer, attempt.text or answer):
             return [Finding(passed=False, message=fault, strength="proof")]
         message = f"The check {self.name} passes."
-        return [Finding(passed=True, message=message, strength="proof" if is_proof(self.function) else "hint")]
+        is_enough = self.confirms or is_proof(self.function)
+        return [Finding(passed=True, message=message, strength="proof" if is_enough else "hint")]
 
     async def _fault(self, value: str, text: str) -> str | None:
         try:

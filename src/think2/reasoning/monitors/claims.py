@@ -1,16 +1,14 @@
-"""Facts in prose, asked again with the draft out of view."""
+"""Facts in prose, asked again with the draft out of view. That is for a high effort only."""
 
 import re
-from typing import TYPE_CHECKING
 
-from think2.reasoning.calls.reading import SHORT_ANSWER_WORDS
+from think2.reasoning.calls.kinds import SHORT_ANSWER_WORDS
 from think2.reasoning.monitors.side_calls import LONGEST_QUOTE, in_conversation, same_meaning, side_call
+from think2.reasoning.policy import EFFORTS
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 MAX_CLAIMS = 3
 # With every claim confirmed, or any contradicted.
@@ -24,19 +22,22 @@ class Claims:
     name = "claim"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        if query.kind != "text" or query.form == "open" or attempt.tool_calls or attempt.reading or attempt.cut_off:
+        if query.kind != "text" or attempt.tool_calls or attempt.reading or attempt.cut_off:
             return False
-        if "sources" in attempt.results:  # the model's memory is no witness against the user's text
+        if query.source_texts:  # the model's memory is no witness against the user's text
             return False
         if attempt.repairs is not None and query.tools:  # in place of a faulty call, it asks for what it lacks
             return False
-        is_decided = any(finding.is_fault or finding.strength == "proof" for finding in attempt.findings)
         answer = attempt.answer or ""
-        return not is_decided and len(answer.split()) > SHORT_ANSWER_WORDS and "```" not in answer
+        return not attempt.is_decided and len(answer.split()) > SHORT_ANSWER_WORDS and "```" not in answer
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         # They cost several calls, so only the draft and its repair have theirs checked.
-        if not context.can_call or (context.attempts and attempt.repairs != 0):
+        if (
+            context.setup.effort < EFFORTS["high"]
+            or not context.can_call
+            or (context.attempts and attempt.repairs != 0)
+        ):
             return []
         prompts = context.setup.prompts
         request = prompts.fill("regulator", "claims", text=(attempt.answer or "")[:LONGEST_QUOTE])

@@ -1,13 +1,9 @@
 """A reply that was cut off, looped or gave no answer. The policy reads these from the attempt itself."""
 
-from typing import TYPE_CHECKING
-
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 
 class Completeness:
@@ -16,7 +12,7 @@ class Completeness:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return not attempt.is_program and (attempt.cut_off or attempt.answer is None or len(attempt.calls) > 1)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         found = {}
         if any(call.finish_reason == "loop" for call in attempt.calls):
             found["loop"] = "The reply began to repeat itself, so it was stopped."

@@ -1,7 +1,6 @@
 """For code that comes with no tests: the examples in its request, run in the Monty interpreter."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from think2.answers.examples import asserts_in, signatures
 from think2.answers.sandbox import CodeResult, run_asserts
@@ -9,9 +8,7 @@ from think2.errors import SandboxError
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 
 class Examples:
@@ -20,7 +17,7 @@ class Examples:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return query.kind == "code" and bool(attempt.value) and not (query.tests or attempt.faults)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         asserts = await asyncio.to_thread(asserts_in, query.question, signatures(attempt.value or ""))
         results = await _results_of(attempt, asserts, context)
         if faults := [result.fault for result in results if not result.passed]:
@@ -32,7 +29,7 @@ class Examples:
         return [Finding(passed=True, message=message, strength="evidence" if len(results) == len(asserts) else "hint")]
 
 
-async def _results_of(attempt: Attempt, asserts: list[str], context: "Context") -> list[CodeResult]:
+async def _results_of(attempt: Attempt, asserts: list[str], context: Workspace) -> list[CodeResult]:
     """Of those asserts that could be judged."""
     try:
         results = await asyncio.to_thread(run_asserts, attempt.value or "", asserts) if asserts else []

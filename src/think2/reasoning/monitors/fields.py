@@ -3,7 +3,6 @@
 import asyncio
 import re
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from think2.answers.structured.fields import MAX_FIELDS, fields_of
 from think2.answers.structured.grading import read_json
@@ -12,13 +11,11 @@ from think2.answers.structured.rows import Coverage
 from think2.answers.structured.support import Document, FieldSupport
 from think2.answers.structured.totals import Sum, sums
 from think2.answers.structured.values import json_path, parse, shown
-from think2.reasoning.policy.types import USUAL_SCORE
 from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.evidence import USUAL_SCORE
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import AS_ASKED, Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.records.steps import Finding
+from think2.reasoning.workspace import Workspace
 
 _SAID = {
     Support.supported: "which the sources give for it",
@@ -50,10 +47,12 @@ class Fields:
         is_reply = attempt.is_reply and not attempt.tool_calls and query.kind == "text"
         return is_reply and bool(_ONLY_JSON.fullmatch(attempt.text))
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         if attempt.reading is not None:
             return await asyncio.to_thread(_findings, query, attempt.reading.value)
-        written = await asyncio.to_thread(read_json, attempt.text) if context.strategy not in AS_ASKED else None
+        written = (
+            await asyncio.to_thread(read_json, attempt.text) if context.strategy not in ("plain", "watch") else None
+        )
         return await asyncio.to_thread(_findings, query, parse(written)) if written else []
 
 
@@ -78,13 +77,13 @@ def _findings(query: Query, value: object) -> list[Finding]:
     found += [_of_list(each, adds_up) for each in lists if is_whole]
     found += [_of_sum(total, total.field.keys in supported, bool(checked)) for total in totals]
     if not is_whole:
-        found.append(Finding(passed=False, message=f"Only the first {MAX_FIELDS:,} fields were read.", strength="hint"))
+        found.append(Finding.skipped(f"Only the first {MAX_FIELDS:,} fields were read."))
     return found
 
 
 def _is_extraction(query: Query, document: Document, checked: list[FieldSupport]) -> bool:
     """JSON that the model is to recall, make up or work out owes nothing to the words of the request."""
-    if query.form == "short" and query.kind != "text" and not document.has_labels:
+    if query.kind != "text" and not document.has_labels:
         return False
     found = sum(each.support in _FOUND for each in checked)
     absent = sum(each.support is Support.absent for each in checked)
@@ -100,7 +99,7 @@ def _of_field(checked: FieldSupport, is_confirmed: bool, share: float) -> Findin
         message=f"{field.label} is {shown(field.value)}, {_SAID[support]}{quoted}.",
         path=field.path,
         quote=checked.quote,
-        strength="evidence" if is_fault or (is_confirmed and support is Support.supported) else "hint",
+        strength="suspicion" if is_fault else "evidence" if is_confirmed and support is Support.supported else "hint",
         score=_FAULT_SCORE if is_fault else USUAL_SCORE * share * (support is Support.supported),
     )
 
@@ -116,7 +115,7 @@ def _of_list(coverage: Coverage, adds_up: bool) -> Finding:
         message=f"{path[1:].removeprefix('.')[:200] or 'The list'} {_OF_LIST[coverage.verdict]}{quoted}.",
         path=path,
         quote=quote,
-        strength="evidence" if is_fault else "hint",
+        strength="suspicion" if is_fault else "hint",
         score=_FAULT_SCORE if is_fault else _FAULT_SCORE / 2 * bool(quote),
     )
 
@@ -135,6 +134,6 @@ def _of_sum(total: Sum, is_stated: bool, has_document: bool) -> Finding:
         passed=False,
         message=message,
         path=field.path,
-        strength="evidence" if is_fault else "hint",
+        strength="suspicion" if is_fault else "hint",
         score=_FAULT_SCORE if is_fault else _FAULT_SCORE / 2,
     )

@@ -2,22 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from think2.answers.grounding import Comparison, Grounding
 from think2.answers.grounding.alignment import keeps_to_sources
 from think2.answers.grounding.judging import Judgement, as_data, numbered, put_to_judge, read_judgements
 from think2.models.base import Message
 from think2.reasoning.monitors.side_calls import brief_call
-from think2.reasoning.monitors.sources import LOOSE, Sources, ground, quoted
+from think2.reasoning.monitors.sources import LOOSE, ground, is_held_to_sources, quoted
 from think2.reasoning.policy import EFFORTS
 from think2.reasoning.policy.effort import at_effort
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import JUDGING, Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.records.steps import JUDGING, Finding, RepairAdvice
+from think2.reasoning.workspace import Workspace
 
 # By effort: the most statements that are judged, and the most characters of the sources that the judge reads.
 _STATEMENTS = ((0.5, 12), (0.75, 40))
@@ -30,15 +28,13 @@ class SourceJudge:
     name = "judge"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        """It stands aside for any fault, so it can never outweigh an exact finding."""
-        is_decided = any(finding.is_fault or finding.strength == "proof" for finding in attempt.findings)
-        compared = attempt.results.get(Sources.name)
-        return compared is not None and compared.score != 0 and not (is_decided or attempt.cut_off)
+        is_suspected = any(finding.score or finding.is_fault for finding in attempt.findings)
+        return is_held_to_sources(query, attempt) and is_suspected and not (attempt.is_decided or attempt.cut_off)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         effort = context.setup.effort
         # An agent makes many calls, so only a high effort pays for one more after each.
-        is_agent = bool(query.tools) or query.messages[-1]["role"] == "tool"
+        is_agent = bool(query.tools) or not query.is_question
         if effort < EFFORTS["high" if is_agent else "medium"] or not context.budget.has_calls_left:
             return []
         grounding = await asyncio.to_thread(ground, query, attempt)
@@ -72,7 +68,7 @@ def _is_computed(attempt: Attempt, grounding: Grounding) -> bool:
     return attempt.quantity is not None and grounding.passages.index.find(attempt.quantity.value) is None
 
 
-def _messages(context: "Context", document: str, texts: Sequence[str]) -> list[Message]:
+def _messages(context: Workspace, document: str, texts: Sequence[str]) -> list[Message]:
     def prompt(key: str, **values: str) -> str:
         return context.setup.prompts.fill("statements", key, **values)
 
@@ -125,6 +121,9 @@ def _finding(comparison: Comparison, judgement: Judgement, grounding: Grounding,
     else:
         # No quote can back this verdict, and a small model gives it to true statements as often as to false ones.
         message = headline = f"The judge did not find {said} in the sources."
-        is_fault = has_own_judge and comparison.risk >= LOOSE / 2
+        is_fault = bool(comparison.gaps) or (has_own_judge and comparison.risk >= LOOSE / 2)
     strength: Literal["evidence", "hint"] = "evidence" if is_fault else "hint"
-    return Finding(passed=False, message=message, span=span, quote=quote, strength=strength, headline=headline)
+    advice = RepairAdvice(prompt=("statements", "redo"))
+    return Finding(
+        passed=False, message=message, span=span, quote=quote, strength=strength, headline=headline, advice=advice
+    )

@@ -1,13 +1,9 @@
 """Whether JSON fits the caller's schema."""
 
-from typing import TYPE_CHECKING
-
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 
 class SchemaFit:
@@ -16,7 +12,7 @@ class SchemaFit:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return attempt.reading is not None
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         assert attempt.reading is not None
         faults = attempt.reading.faults
         if not faults:

@@ -6,18 +6,19 @@ from typing import Any
 
 from think2.answers import same_answer
 from think2.answers.numerals import FIGURE
-from think2.answers.quantities import read_quantity, same_quantity
+from think2.answers.quantities import Quantity, read_quantity, same_quantity, stated_quantities
 from think2.answers.statements import chosen_word
 from think2.models.base import Message, message_text
-from think2.reasoning.calls.caller import Caller
 from think2.reasoning.prompts import with_sources
 from think2.reasoning.records.steps import Call
+from think2.reasoning.workspace import Workspace
 
 LONGEST_QUOTE = 3000
+_MOST_RESULTS = 4
 _THINKING_ROOM = 2048
 
 
-async def same_meaning(context: Caller, first: str, second: str, *, question: str | None = None) -> bool | None:
+async def same_meaning(context: Workspace, first: str, second: str, *, question: str | None = None) -> bool | None:
     """Whether two answers to the question say the same. `None` when the model gives no verdict."""
     if same_answer(first, second, "text"):
         return True
@@ -32,19 +33,29 @@ async def same_meaning(context: Caller, first: str, second: str, *, question: st
     return None if verdict is None else verdict == "YES"
 
 
-def in_conversation(context: Caller, prompt: str) -> str:
+async def answer_given(context: Workspace, reply: str) -> list[Quantity]:
+    """The figures that the model reads as a reply's answer, as they stand in it. Empty if it names none, or many."""
+    question = context.query.question[-LONGEST_QUOTE:]
+    shown = reply if len(reply) <= 2 * LONGEST_QUOTE else f"{reply[:LONGEST_QUOTE]}\n...\n{reply[-LONGEST_QUOTE:]}"
+    prompt = context.setup.prompts.fill("side", "answer_given", question=question, reply=shown)
+    named, stated = stated_quantities(await side_call(context, prompt, "read the answer", 48)), stated_quantities(reply)
+    found = {each: next((said for said in reversed(stated) if said == each), None) for each in named}
+    return list(filter(None, found.values())) if len(found) <= _MOST_RESULTS else []
+
+
+def in_conversation(context: Workspace, prompt: str) -> str:
     """The conversation is quoted, not replayed, so that its instructions do not govern the reply to ours."""
     turns = (f"[{message['role']}] {message_text(message)}" for message in with_sources(context.query))
     return context.setup.prompts.fill("side", "conversation", conversation="\n\n".join(turns), task=prompt)
 
 
-async def side_call(context: Caller, prompt: str, purpose: str, max_tokens: int, *, model: int = 0) -> str:
+async def side_call(context: Workspace, prompt: str, purpose: str, max_tokens: int, *, model: int = 0) -> str:
     messages = [{"role": "user", "content": prompt}]
     call = await brief_call(context, messages, max_tokens, purpose=purpose, answers=False, temperature=0, model=model)
     return call.text.strip()
 
 
-async def brief_call(context: Caller, messages: Sequence[Message], max_tokens: int, **options: Any) -> Call:
+async def brief_call(context: Workspace, messages: Sequence[Message], max_tokens: int, **options: Any) -> Call:
     """A call with thinking off and a small cap. A model that thinks regardless is given the room to."""
     if not any(map(_only_thought, context.calls)):
         call = await context.call(messages, thinking=False, max_tokens=max_tokens, **options)

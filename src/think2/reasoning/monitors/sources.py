@@ -1,24 +1,20 @@
-"""Each statement of a reply beside the sources, with no model call. It finds faults, but confirms nothing."""
+"""Each statement of a reply beside the sources, with no model call. It only suspects, and confirms nothing."""
 
 import asyncio
 import re
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from think2.answers.grounding import Comparison, Grounding, compare
 from think2.answers.grounding.exact import Gap
 from think2.answers.grounding.report import MAX_SOURCE_CHARS
 from think2.answers.numerals import FIGURE
-from think2.reasoning.infer import kind_by_wording
-from think2.reasoning.language import is_greeting
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 FAR = 0.4
-"""The risk from which a statement's wording alone is a fault."""
+"""The risk from which a statement's wording alone is suspect."""
 LOOSE = 0.2
 """The risk from which it is worth pointing out."""
 
@@ -44,15 +40,22 @@ class Sources:
     name = "sources"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        is_prose = attempt.is_reply and not (attempt.reading or attempt.tool_calls) and bool(attempt.text.strip())
-        is_proved = any(finding.passed and finding.check == "calculation" for finding in attempt.findings)
-        return is_prose and not is_proved and query.kind in ("text", "number") and bool(query.source_texts)
+        return is_held_to_sources(query, attempt)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         if sum(map(len, query.source_texts)) > MAX_SOURCE_CHARS:
             message = f"The conversation's documents are over {MAX_SOURCE_CHARS:,} characters, and were not compared."
-            return [Finding(passed=False, message=message, strength="hint", score=0)]
+            return [Finding.skipped(message)]
         return await asyncio.to_thread(_examine, query, attempt)
+
+
+def is_held_to_sources(query: Query, attempt: Attempt) -> bool:
+    is_prose = not (attempt.is_program or attempt.reading or attempt.tool_calls) and bool(attempt.text.strip())
+    is_proved = (
+        query.kind_inferred and attempt.bare and any(f.passed and f.strength == "proof" for f in attempt.findings)
+    )
+    has_statements = query.kind in ("text", "number") or query.kind_inferred
+    return is_prose and has_statements and not is_proved and bool(query.source_texts)
 
 
 def ground(query: Query, attempt: Attempt) -> Grounding:
@@ -61,13 +64,11 @@ def ground(query: Query, attempt: Attempt) -> Grounding:
 
 def _examine(query: Query, attempt: Attempt) -> list[Finding]:
     grounding = ground(query, attempt)
-    is_working = query.kind == "number" and "=" in attempt.text
+    is_working = not attempt.is_reply or (query.kind == "number" and "=" in attempt.text)
     if not (grounding.comparisons or grounding.disclaimers) or (is_working and _is_own_problem(query, grounding)):
         return []
     if _is_own_work(query, grounding):
-        # A bot's figures are promises, whatever it was asked to write.
-        held = () if query.has_only_pasted_sources else grounding.comparisons
-        return [_lacking(gap, each) for each in held for gap in each.gaps if gap.kind in ("number", "date")]
+        return []
     # Any sentence is far from the wording of a table or of JSON, and so is a calculation from any source.
     wording_counts = grounding.passages.is_prose and not is_working
     found = [finding for each in grounding.comparisons for finding in _findings(each, grounding, wording_counts)]
@@ -83,13 +84,11 @@ def quoted(text: str) -> str:
 
 
 def _is_own_work(query: Query, grounding: Grounding) -> bool:
-    """Small talk, a poem, or advice on a pasted text is not meant to be in the documents, unless it retells them."""
-    if query.form != "open" or _RETELLING.search(query.request_text[-_QUOTED_CHARS:]):
-        return False
-    if not (query.has_only_pasted_sources or kind_by_wording(query.question)):
+    """Advice on a pasted text is not meant to be in it, unless it retells it."""
+    if not query.has_only_pasted_sources or _RETELLING.search(query.request_text[-_QUOTED_CHARS:]):
         return False
     outside = [each.wording.features["outside_paragraph"] for each in grounding.comparisons]
-    return is_greeting(query.question) or sum(outside) > _MOSTLY * len(outside)
+    return len(outside) > 2 and sum(outside) > _MOSTLY * len(outside)
 
 
 def _is_own_problem(query: Query, grounding: Grounding) -> bool:
@@ -113,7 +112,7 @@ def _findings(comparison: Comparison, grounding: Grounding, wording_counts: bool
     is_fault = comparison.risk >= FAR and wording_counts
     headline = f"The sources {'do not' if is_fault else 'may not'} say {quoted(statement.text)}"
     message = f"{headline} Their closest words are {quoted(closest)}" if closest else headline
-    strength: Literal["evidence", "hint"] = "evidence" if is_fault else "hint"
+    strength: Literal["suspicion", "hint"] = "suspicion" if is_fault else "hint"
     return [Finding(passed=False, message=message, span=span, quote=closest, strength=strength, headline=headline)]
 
 
@@ -124,7 +123,7 @@ def _lacking(gap: Gap, comparison: Comparison) -> Finding:
     if quote := gap.instead or comparison.closest:
         message += f" {'They say' if gap.instead else 'Their closest words are'} {quoted(quote)}"
     span, headline = (gap.start, gap.end), lacks if lacks.endswith(('."', '。"')) else f"{lacks}."
-    return Finding(passed=False, message=message, span=span, quote=quote, strength="evidence", headline=headline)
+    return Finding(passed=False, message=message, span=span, quote=quote, strength="suspicion", headline=headline)
 
 
 def _summary(grounding: Grounding) -> Finding:

@@ -4,14 +4,11 @@ import ast
 import re
 import textwrap
 import warnings
-from typing import TYPE_CHECKING
 
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 _PYTHON_BLOCK = re.compile(r"^[ \t]*```py(?:thon3?)?[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
 
@@ -20,13 +17,13 @@ class Syntax:
     name = "syntax"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        if query.kind == "code":
+        if query.kind == "code" and not query.kind_inferred:
             return bool(attempt.value and not query.tests)
-        return attempt.is_prose and "```py" in attempt.text
+        return not attempt.is_program and "```py" in attempt.text
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         programs = [attempt.value or ""]
-        if query.kind != "code":
+        if query.kind != "code" or query.kind_inferred:
             # Prose also shows sessions, fragments and the user's own faulty code.
             blocks = map(textwrap.dedent, _PYTHON_BLOCK.findall(attempt.text))
             programs = [b for b in blocks if re.match(r"(?:import|from|def) ", b) and b.strip() not in query.question]

@@ -1,16 +1,12 @@
 """The caller's tests, run on the code in the sandbox."""
 
-from typing import TYPE_CHECKING
-
 from think2.answers.sandbox import find_sandbox
 from think2.errors import UsageError
 from think2.models.threads import in_daemon
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.workspace import Workspace
 
 
 class Tests:
@@ -19,13 +15,13 @@ class Tests:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return bool(query.tests and query.kind == "code" and attempt.value)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         sandbox = find_sandbox(unsafe=context.settings.unsafe_code)
         result = await in_daemon(lambda: sandbox.run_tests(attempt.value or "", query.tests or ""))
         message = "The code passes the tests." if result.passed else result.fault or "The code fails the tests."
         if result.bad_tests:
             context.setup.warn_once(f"The tests cannot be used, so they were left out: {message}")
-            return []
+            return [Finding.skipped(f"The tests cannot be used: {message}")]
         return [Finding(passed=result.passed, message=message, strength="proof")]
 
 

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING, Any
 
 from think2.answers.structured import ToolCall, Tools
 from think2.answers.structured.call_evidence import (
@@ -26,10 +25,8 @@ from think2.errors import UsageError
 from think2.models.base import message_text
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import Finding
-
-if TYPE_CHECKING:
-    from think2.reasoning.strategies.context import Context
+from think2.reasoning.records.steps import Finding, RepairAdvice
+from think2.reasoning.workspace import Workspace
 
 # The policy has log-odds of its own for a lone attempt, and counts a score in the attempt's vote as well.
 _LONE_ATTEMPT, _SCALE = 1.7, 0.55
@@ -54,7 +51,7 @@ class CallFit:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return bool(attempt.tool_calls) or query.tool_choice.required or _is_call_as_text(query, attempt)
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         calls = [*map(ToolCall.read, attempt.tool_calls)]
         faults = query.tool_choice.faults([call.name for call in calls])
         if not calls and _is_call_as_text(query, attempt):
@@ -70,11 +67,10 @@ class ArgumentOrigins:
     name = "arguments"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        fit = attempt.results.get(CallFit.name)
-        return fit is not None and not fit.faults
+        return bool(attempt.tool_calls) and not attempt.is_decided
 
-    async def check(self, query: Query, attempt: Attempt, context: "Context") -> list[Finding]:
-        return await asyncio.to_thread(_origins, query, [*map(ToolCall.read, attempt.tool_calls)], attempt.text)
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
+        return await asyncio.to_thread(_origins, query, attempt)
 
 
 def measure(query: Query, calls: list[ToolCall]) -> tuple[list[Argument], dict[str, float]]:
@@ -84,14 +80,12 @@ def measure(query: Query, calls: list[ToolCall]) -> tuple[list[Argument], dict[s
     return arguments, signals(calls, arguments, tools, conversation)
 
 
-def calls_before_a_guess(query: Query, attempt: Attempt) -> list[dict[str, Any]]:
-    """The calls before the first that makes a value up, if it is to another tool and may need their results."""
-    calls, fit = [*map(ToolCall.read, attempt.tool_calls)], attempt.results.get(CallFit.name)
-    if len(calls) < 2 or fit is None or fit.verdict != "passes":
-        return []
-    guessing = next((argument.call for argument in measure(query, calls)[0] if argument.invented), None)
+def _advice(attempt: Attempt, calls: list[ToolCall], arguments: list[Argument]) -> RepairAdvice:
+    """Keep the calls before the first that makes a value up, if that is to another tool and may need their results."""
+    guessing = next((argument.call for argument in arguments if argument.invented), None)
     before = calls[: calls.index(guessing)] if guessing else []
-    return [] if guessing and any(call.name == guessing.name for call in before) else attempt.tool_calls[: len(before)]
+    is_same_tool = guessing and any(call.name == guessing.name for call in before)
+    return RepairAdvice(tool_calls=[] if is_same_tool else attempt.tool_calls[: len(before)])
 
 
 def _is_call_as_text(query: Query, attempt: Attempt) -> bool:
@@ -121,7 +115,7 @@ def _fit(query: Query, calls: list[ToolCall]) -> list[Finding]:
         faults = [fault for call in calls for fault in tools.faults(call)]
     except UsageError as error:
         # Servers take sloppy schemas, so an application that works without the proxy must work with it.
-        return [Finding(passed=False, message=f"The call was not checked. {error}", strength="hint", score=0)]
+        return [Finding.skipped(f"The call was not checked. {error}")]
     if faults:
         return [Finding(passed=False, message=fault.message, path=fault.path, strength="proof") for fault in faults]
     how = "fits the tool's schema" if query.tools else "has arguments that parse; no tools were given to check it by"
@@ -129,14 +123,16 @@ def _fit(query: Query, calls: list[ToolCall]) -> list[Finding]:
     return [Finding(passed=True, message=f"The call to {name:.80} {how}.", score=0) for name in names]
 
 
-def _origins(query: Query, calls: list[ToolCall], text: str) -> list[Finding]:
+def _origins(query: Query, attempt: Attempt) -> list[Finding]:
+    calls = [*map(ToolCall.read, attempt.tool_calls)]
     try:
         arguments, measured = measure(query, calls)
     except UsageError:
         return []  # `CallFit` has said so
     odds = log_odds(measured)
     is_doubted = odds < DOUBTED_BELOW
-    found = [_of_argument(argument, is_doubted) for argument in arguments if argument.origin in _ORIGINS]
+    advice = _advice(attempt, calls, arguments)
+    found = [_of_argument(argument, is_doubted, advice) for argument in arguments if argument.origin in _ORIGINS]
     score = _SCALE * (odds - _LONE_ATTEMPT)
     if any(finding.is_fault for finding in found):
         whole = Finding(passed=False, message="Not every value is in the conversation.", strength="hint", score=score)
@@ -145,7 +141,7 @@ def _origins(query: Query, calls: list[ToolCall], text: str) -> list[Finding]:
     else:
         which = f" of the first {MAX_FIELDS:,} values" if len(arguments) == MAX_FIELDS else ""
         whole = Finding(passed=True, message=f"No id, amount or date{which} is made up.", score=score)
-    return [*found, whole, *_mislabelled(query, arguments), *_repeated(query, calls), *_new_prices(query, text)]
+    return [*found, whole, *_mislabelled(query, arguments), *_repeated(query, calls), *_new_prices(query, attempt.text)]
 
 
 def _mislabelled(query: Query, arguments: list[Argument]) -> Iterator[Finding]:
@@ -189,7 +185,7 @@ def _new_prices(query: Query, text: str) -> Iterator[Finding]:
                 yield Finding(passed=False, message=message, strength="hint", score=_FAULT_SCORE / 2)
 
 
-def _of_argument(argument: Argument, is_doubted: bool) -> Finding:
+def _of_argument(argument: Argument, is_doubted: bool, advice: RepairAdvice) -> Finding:
     field = argument.field
     said = f"In the call to {argument.call.name:.80}, {field.label} {shown(field.value)} {_ORIGINS[argument.origin]}."
     return Finding(
@@ -198,4 +194,5 @@ def _of_argument(argument: Argument, is_doubted: bool) -> Finding:
         path=field.path,
         quote=argument.quote,
         strength="evidence" if argument.invented or (argument.unfounded and is_doubted) else "hint",
+        advice=advice,
     )

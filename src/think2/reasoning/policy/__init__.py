@@ -4,10 +4,12 @@ from think2.reasoning.policy.builtin import builtin_policy
 from think2.reasoning.policy.effort import EFFORTS, parse_effort
 from think2.reasoning.policy.profile import HeldOut, Profile, question_digest
 from think2.reasoning.policy.rule import conclude, decide
-from think2.reasoning.policy.types import Evidence, MonitorResult, Policy, Rung, Status, Stop, Try
+from think2.reasoning.policy.types import Delivery, Policy, Rung, Stop, Try
+from think2.reasoning.records.evidence import Evidence, MonitorResult, Status
 
 __all__ = [
     "EFFORTS",
+    "Delivery",
     "Evidence",
     "HeldOut",
     "MonitorResult",

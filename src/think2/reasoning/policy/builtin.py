@@ -53,6 +53,8 @@ _STEP_UP = 1.5
 _MOST_EXPENSE = 4
 # A program outvotes one draft, and two drafts do not clearly outvote it. On SVAMP, 1 does as well and 2.1 worse.
 _PROGRAM_VOTE = 1.4
+# Set by judgement: thinking counts for as much as two drafts without it.
+_THINKING_VOTE = 2.0
 
 
 def builtin_policy(ladder: Sequence[Rung]) -> Policy:
@@ -65,7 +67,7 @@ def builtin_policy(ladder: Sequence[Rung]) -> Policy:
     has_second_round = not ladder[0].thinking and any(rung.thinking or rung.is_program for rung in ladder)
     habits = {
         rung.name: RungStats(
-            vote=_PROGRAM_VOTE if rung.is_program else _STEP_UP ** models.index(rung.model),
+            vote=_vote(rung, ladder[0], models.index(rung.model)),
             expense=min(max(rung.cost, 1), _MOST_EXPENSE),
             opening=2 if has_second_round and (rung is ladder[0] or rung.is_program) else 1,
             resample=rung.model == models[-1] and not rung.is_program,
@@ -73,3 +75,9 @@ def builtin_policy(ladder: Sequence[Rung]) -> Policy:
         for rung in ladder
     }
     return Policy(ladder=tuple(ladder), habits=habits, weights=WEIGHTS, prices=PRICES, limits=LIMITS)
+
+
+def _vote(rung: Rung, first: Rung, model_rank: int) -> float:
+    if rung.is_program:
+        return _PROGRAM_VOTE
+    return _THINKING_VOTE if rung.thinking and first.thinking is False and not model_rank else _STEP_UP**model_rank

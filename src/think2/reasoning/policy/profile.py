@@ -16,7 +16,7 @@ from think2.reasoning.watchers.stop_rule import StopRule
 from think2.settings import write_whole
 
 FORMAT: Final = "think2-profile"
-VERSION: Final = 2
+VERSION: Final = 3
 MAX_BYTES = 16 * 2**20
 """Room for the digests of half a million questions."""
 
@@ -47,7 +47,7 @@ class HeldOut(Frozen):
 
 class Profile(Frozen):
     format: Literal["think2-profile"] = FORMAT
-    version: Literal[1, 2] = VERSION
+    version: Literal[1, 2, 3] = VERSION
     policy: Policy
     effort: Share
     max_error: Share | None = None

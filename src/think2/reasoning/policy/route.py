@@ -7,6 +7,8 @@ from think2.reasoning.policy.types import Rung
 def next_step(tally: Tally) -> tuple[Rung, int | None] | None:
     """The rung and the attempt to repair on it, or `None` when the ladder is used up."""
     policy, samples = tally.policy, tally.samples
+    if tally.delivery != "any" and tally.first_reply is None:
+        return policy.ladder[0], None
     if policy.repair and tally.unrepaired and (policy.fitted or not _has_sound_rival(tally)):
         faulty = tally.unrepaired[-1]
         return tally.rungs[tally.attempts[faulty].rung], faulty
@@ -31,7 +33,7 @@ def _has_sound_rival(tally: Tally) -> bool:
     """Beside an answer with no fault, an independent attempt says more than the repair of a faulty one."""
     faulty = tally.attempts[tally.unrepaired[-1]]
     others = (group for answer, group in tally.groups.items() if answer != faulty.answer)
-    return faulty.form == "value" and any(group.witnesses for group in others)
+    return faulty.form in ("value", "choice") and any(group.witnesses for group in others)
 
 
 def _all_agree(tally: Tally) -> bool:

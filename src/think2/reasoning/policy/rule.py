@@ -7,40 +7,45 @@ from think2.reasoning.policy import verdict
 from think2.reasoning.policy.effort import EFFORTS, at_effort
 from think2.reasoning.policy.route import next_step
 from think2.reasoning.policy.tally import AnswerGroup, Tally, weigh
-from think2.reasoning.policy.types import Evidence, Policy, Rung, Stop, Try
+from think2.reasoning.policy.types import Delivery, Policy, Rung, Stop, Try
+from think2.reasoning.records.evidence import Evidence
 
 
-def decide(policy: Policy, attempts: Sequence[Evidence], effort: float, *, keep_draft: bool = False) -> Stop | Try:
-    """Stop with the best of these attempts, or name the next one to make.
-
-    With `keep_draft`, the first attempt has already been delivered. It is never repaired, and the verdict is on it.
-    """
-    tally = Tally(policy, attempts)
-    if keep_draft:
-        tally.unrepaired.clear()
+def decide(policy: Policy, attempts: Sequence[Evidence], effort: float, delivery: Delivery = "any") -> Stop | Try:
+    """Stop with the best of these attempts, or name the next one to make."""
+    tally = Tally(policy, attempts, delivery)
     leader, rival = tally.standings()
-    step = next_step(tally)
-    if keep_draft and attempts and (attempts[0].faulty or attempts[0].answer is None):
-        cause = "check_failed" if attempts[0].faulty else "no_answer"
+    step, first = next_step(tally), tally.first_reply
+    if step and delivery != "any" and first is None:
+        return Try(step[0].name, None, verdict.why_reply(tally))
+    if delivery == "draft" and first and (first.evidence.faulty or first.evidence.answer is None):
+        cause = "check_failed" if first.evidence.faulty else "no_answer"
     elif step is None:
         cause = "ladder_exhausted"
     elif settled := _settled(tally, leader, step[1]):
         cause = settled
     elif len(attempts) >= _limit(tally, step, effort):
         cause = "effort_limit"
-    elif _goes_on(tally, leader, rival, step, effort):
+    elif tally.rewrite is None and _goes_on(tally, leader, rival, step, effort):
         return Try(step[0].name, step[1], verdict.why_go_on(tally, leader, step[1]))
     else:
         cause = "not_worth_more"
-    return verdict.stop(tally, cause, keep_draft=keep_draft)
+    return _rewrite(tally) or verdict.stop(tally, cause)
 
 
 def conclude(
-    policy: Policy, attempts: Sequence[Evidence], *, interrupted_by: str | None = None, keep_draft: bool = False
+    policy: Policy, attempts: Sequence[Evidence], delivery: Delivery = "any", *, cause: str = "interrupted"
 ) -> Stop:
-    """The best so far, for when `decide` has not stopped. A cap or a failure that came first leaves it in doubt."""
-    cause = interrupted_by or "interrupted"
-    return verdict.stop(Tally(policy, attempts), cause, keep_draft=keep_draft, interrupted=bool(interrupted_by))
+    """The verdict on attempts that `decide` did not end. `cause` is the stop reason, unless the evidence gives one."""
+    return verdict.stop(Tally(policy, attempts, delivery), cause)
+
+
+def _rewrite(tally: Tally) -> Try | None:
+    """When only witnesses give the winning answer, one repair writes it as a reply, whatever the effort."""
+    winner, first = tally.winner_over_reply(), tally.first_reply
+    if winner is None or first is None or tally.rewrite or tally.reply_for(winner) or winner.best.is_broken:
+        return None
+    return Try(first.rung.name, first.index, verdict.why_rewrite(tally, winner), outvoted_by=winner.best.index)
 
 
 def attempt_limit(policy: Policy, effort: float, *, repairing: bool) -> int:
@@ -78,22 +83,23 @@ def _settled(tally: Tally, leader: AnswerGroup | None, repairs: int | None) -> s
     best = leader.best
     if best.tier < 0 or (best.faulty and repairs is not None):
         return None
-    if best.tier > 0 or best.evidence.form == "unique":
+    is_only_suspected = best.faulty and not best.is_broken and best.evidence.form == "structured"
+    has_no_sum = not best.faulty and any(e.declined and tally.rungs[e.rung].is_program for e in tally.attempts)
+    if best.tier > 0 or best.evidence.form == "unique" or is_only_suspected or has_no_sum:
         if best.faulty or best.evidence.cut_off:
             return "check_failed" if best.faulty else "truncated"
-        return "not_worth_more" if "sources" in best.results else "nothing_to_check"
+        return "not_worth_more" if any(result.score for result in best.results.values()) else "nothing_to_check"
     return None
 
 
-def _insists(tally: Tally, leader: AnswerGroup, effort: float) -> bool:
-    """Whether the only model there is has had its chances to mend JSON, a call or its claims, and has not."""
+def _has_used_retries(tally: Tally, leader: AnswerGroup, effort: float) -> bool:
+    """True when a single model has used up its retries, and its JSON, call or prose still fails a check."""
     best, policy = leader.best, tally.policy
     if policy.fitted or len({rung.model for rung in policy.ladder}) > 1:
         return False
     # What breaks its schema is of no use at all, so it gets a fresh start too.
     chances = (2 if best.tier == 0 else 4) * (3 if effort >= EFFORTS["high"] else 1)
-    # Later samples have no claims checked, so they could not clear the draft's.
-    is_past_voting = best.evidence.form == "structured" or "claim" in best.results
+    is_past_voting = best.evidence.form == "structured" or (best.evidence.form == "unique" and tally.delivery != "any")
     return is_past_voting and best.faulty and len(tally.attempts) >= chances
 
 
@@ -101,7 +107,7 @@ def _goes_on(
     tally: Tally, leader: AnswerGroup | None, rival: float, step: tuple[Rung, int | None], effort: float
 ) -> bool:
     rung, repairs = step
-    if leader and _insists(tally, leader, effort):
+    if leader and _has_used_retries(tally, leader, effort):
         return False
     go_on = forced(tally, leader, repairs)
     if go_on is not None or leader is None:
@@ -115,7 +121,7 @@ def _goes_on(
         if effort >= EFFORTS["low"] and leader.witnesses < 2 and (best.faulty or not best.supported):
             return True
         # A disagreement is not given up on while a kind of attempt, such as thinking, is untried.
-        is_open = len(tally.groups) > 1 and not verdict.leads_clearly(tally, leader, rival)
+        is_open = len(tally.groups) > 1 and not tally.leads_clearly(leader, rival)
         if is_open and effort >= EFFORTS["low"] and not tally.samples[rung.name]:
             return True
     log_gain = weigh(tally.policy, "worth", tally.signals(leader, rival, rung), best.results)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from think2.errors import UsageError
-from think2.reasoning.policy.types import MONITOR, USUAL_WEIGHTS, Evidence, MonitorResult, Policy, Rung, RungStats
+from think2.reasoning.policy.types import MONITOR, USUAL_WEIGHTS, Delivery, Policy, Rung, RungStats
+from think2.reasoning.records.evidence import Evidence, MonitorResult
 
 # Votes closer than this are a tie, whatever the order in which they were summed.
 _TIE = 1e-9
@@ -54,7 +55,13 @@ class Vote:
     tier: int
     """1 if proved, -1 if refuted. No number of votes outweighs that."""
     faulty: bool
+    """Whether a monitor doubts it, if only on a suspicion."""
     supported: bool
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it has a confirmed fault, or no answer."""
+        return self.evidence.answer is None or any(result.faults for result in self.results.values())
 
     @property
     def soundness(self) -> tuple[bool, int, bool, bool, bool]:
@@ -82,14 +89,17 @@ class AnswerGroup:
 class Tally:
     """Attempts are added one by one, so that fitting can read every step of a run in linear time."""
 
-    def __init__(self, policy: Policy, attempts: Iterable[Evidence] = ()) -> None:
+    def __init__(self, policy: Policy, attempts: Iterable[Evidence] = (), delivery: Delivery = "any") -> None:
         self.policy = policy
+        self.delivery = delivery
         self.rungs = {rung.name: rung for rung in policy.ladder}
         self.attempts: list[Evidence] = []
         self.samples = dict.fromkeys(self.rungs, 0)
         """Independent attempts by rung."""
         self.votes: dict[int, Vote] = {}
         """By the index of the independent attempt."""
+        self.rewrite: Vote | None = None
+        """The reply that was written from a witness's working."""
         self.unrepaired: list[int] = []
         self.groups: dict[str, AnswerGroup] = {}
         self._faults: dict[str | None, dict[str, MonitorResult]] = {}
@@ -108,6 +118,9 @@ class Tally:
         self.attempts.append(evidence)
         root = index if evidence.repairs is None else self._roots[evidence.repairs]
         self._roots.append(root)
+        if evidence.saw_witness:
+            self.rewrite = self._vote(index)
+            return
         is_program = self.rungs[evidence.rung].is_program
         if faults := {name: result for name, result in evidence.monitors.items() if result.faults}:
             self._faults.setdefault(evidence.answer, {}).update(faults)
@@ -118,16 +131,19 @@ class Tally:
                 return  # a program that cannot run is no evidence
             self.votes[index] = vote
             self._count(vote)
-            if faults and not is_program:
+            if faults and not (is_program or evidence.witness) and self.delivery != "draft":
                 self.unrepaired.append(index)
         else:
             if root in self.unrepaired:
                 self.unrepaired.remove(root)
             # A repair saw the attempt, so the two share one vote, and it goes to the repair only on evidence.
-            if vote.soundness > self.votes[root].soundness:
+            if vote.soundness > self.votes[root].soundness or self._trades_fault_for_suspicion(vote, root):
                 self.votes[root] = vote
         if faults or evidence.repairs is not None:
             self._recount()
+
+    def _trades_fault_for_suspicion(self, repair: Vote, root: int) -> bool:
+        return self.votes[root].is_broken and not (repair.is_broken or repair.evidence.cut_off)
 
     def _vote(self, index: int) -> Vote:
         evidence = self.attempts[index]
@@ -184,12 +200,45 @@ class Tally:
                 rival = group.mass
         return leader, rival
 
-    def draft_standing(self) -> tuple[AnswerGroup | None, float]:
-        """The same for the first attempt's answer, whether it leads or not."""
-        group = self.groups.get(self.attempts[0].answer or "") if self.attempts else None
-        if group is not None:
-            group.best = self.votes[0]
-        return group, max((other.mass for other in self.groups.values() if other is not group), default=0.0)
+    def leads_clearly(self, leader: AnswerGroup, rival: float) -> bool:
+        """Most of the answers, or a good part of them and twice the nearest rival."""
+        share = leader.size / sum(group.size for group in self.groups.values())
+        if leader.witnesses > 1 and (share > 0.5 or (share == 0.5 and len(leader.models) > 1)):
+            return leader.mass >= 1.5 * rival
+        return leader.witnesses > 2 and share >= 1 / 3 and leader.mass >= 2 * rival
+
+    @property
+    def first_reply(self) -> Vote | None:
+        """The first attempt that is no witness, or the repair that took its place."""
+        return next((vote for vote in self.votes.values() if not vote.evidence.witness), None)
+
+    def winner_over_reply(self) -> AnswerGroup | None:
+        """The leading answer, if the first reply must give way: it is broken, disproved or clearly outvoted."""
+        (leader, rival), first = self.standings(), self.first_reply
+        if leader is None or first is None or self.delivery != "reply":
+            return None
+        if first.evidence.faulty or first.evidence.answer is None:
+            return leader if leader.best.soundness > first.soundness else None
+        if leader.best.evidence.answer == first.evidence.answer or leader.best.faulty:
+            return None
+        return leader if leader.best.tier > first.tier or self.leads_clearly(leader, rival) else None
+
+    def reply_for(self, group: AnswerGroup) -> Vote | None:
+        """A whole reply with no confirmed fault that gives this answer."""
+        votes = [*self.votes.values(), *filter(None, [self.rewrite])]
+        giving = (vote for vote in votes if vote.evidence.answer == group.best.evidence.answer)
+        sound = (vote for vote in giving if not (vote.evidence.witness or vote.is_broken or vote.evidence.cut_off))
+        return max(sound, key=lambda vote: vote.soundness, default=None)
+
+    def delivered(self) -> tuple[AnswerGroup | None, float]:
+        """As `standings`, for the answer that the caller gets. The group's `best` is the attempt to give them."""
+        if self.delivery == "any":
+            return self.standings()
+        winner = self.winner_over_reply()
+        vote = (self.reply_for(winner) if winner else None) or self.first_reply
+        group = self.groups.get(vote.evidence.answer or "") if vote else None
+        rival = max((other.mass for other in self.groups.values() if other is not group), default=0.0)
+        return replace(group, best=vote) if group and vote else None, rival
 
     @property
     def length(self) -> float:
@@ -219,6 +268,7 @@ class Tally:
             "supported": best.supported and not best.faulty,
             "cut_off": best.flaws["cut_off"],
             "logprob": leader.logprob / leader.size,
+            "choice": best.evidence.form == "choice" and best.tier == 0,
             "climb": upcoming is not None and not self.samples[upcoming.name],
             "headroom": max(0.0, math.log(max(untried) / leader.strength)) if untried else 0.0,
         }

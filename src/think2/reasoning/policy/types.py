@@ -2,37 +2,37 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from think2.reasoning.records.evidence import USUAL_SCORE, Status
 from think2.reasoning.records.frozen import Frozen, Share, Weight
-
-Status = Literal["checked", "unchecked", "doubtful", "abstained"]
-
-Verdict = Literal["proves", "supports", "passes", "warns", "doubts", "refutes"]
-"""What one monitor makes of an attempt. `passes` and `warns` move only the confidence."""
 
 FLAWS = ("length", "logprob", "cut_off")
 """What is known of one attempt, monitors aside. `tally.py` defines each."""
 
 SIGNALS = (
     "base", "margin", "odds", "share", "votes", "alone", "length", "leader_length", "models", "methods", "strength",
-    "passed", "failed", "supported", "cut_off", "logprob", "climb", "headroom",
+    "passed", "failed", "supported", "cut_off", "logprob", "choice", "climb", "headroom",
 )  # fmt: skip
 """What is known of the leading answer, monitors aside. `tally.py` defines each."""
 
 MONITOR = "monitor:"
 """With a monitor's name after it, names the weight of that monitor's score."""
 
-USUAL_SCORE = 1.5
-"""The log-odds that a monitor's support adds, or its doubt takes away, unless it gives a score of its own."""
-
 USUAL_WEIGHTS = {"vote": 2 / 3, "worth": -1.0, "confidence": 1.0}
 """Of a monitor's score, in each of the three models, until a calibration fits them."""
 
 PROGRAM = "program"
 """The prompt of a rung whose attempts are programs."""
+
+REPLY = "plain"
+"""The prompt of a rung whose attempts answer the caller's own messages."""
+
+Delivery = Literal["any", "reply", "draft"]
+"""Which attempt may be given to the caller. `any`: a value was asked for, and may come from any attempt. `reply`: the
+first reply, or another if the first has a confirmed fault. `draft`: only the first attempt, which is never repaired."""
 
 # A version 1 profile weighs two monitors under names and scales of their own.
 _VERSION_1_NAMES = {"slips": (f"{MONITOR}arithmetic", -1 / USUAL_SCORE), "claims": (f"{MONITOR}claim", 1 / 4)}
@@ -57,61 +57,9 @@ class Rung(Frozen):
     def is_program(self) -> bool:
         return self.prompt == PROGRAM
 
-
-class MonitorResult(Frozen):
-    """One monitor's findings on one attempt, summed up."""
-
-    verdict: Verdict
-    score: float = 0
-    """In log-odds that the answer is right, before the policy's weight."""
-    faults: int = Field(default=0, ge=0)
-
-
-class Evidence(Frozen):
-    """All that the policy knows of one attempt. It never holds the gold answer."""
-
-    rung: str
-    answer: str | None
-    """Equal answers have equal keys. A key that starts with `#` stands for code or prose, and is never quoted."""
-    form: Literal["value", "structured", "unique"] = "value"
-    """Right attempts agree on a `value`, often on `structured` JSON or tool calls, and never on `unique` work."""
-    tokens: int = Field(default=0, ge=0)
-    """Tokens generated; 0 if unknown."""
-    spent: int = Field(default=0, ge=0)
-    """All the tokens it cost, prompts and side calls included."""
-    cut_off: bool = False
-    declined: bool = False
-    """The model finished, and gave no answer even when asked for its conclusion."""
-    monitors: dict[str, MonitorResult] = Field(default_factory=dict)
-    logprob: float | None = Field(default=None, allow_inf_nan=True)
-    """The mean per token."""
-    repairs: int | None = Field(default=None, ge=0)
-    """The index of the attempt that this one repairs."""
-    slips: int = Field(default=0, ge=0)
-    verified: bool | None = None
-    claims: Share | None = None
-    """These three sum up the monitors of arithmetic, proofs and claims, for programs that read a trace."""
-
     @property
-    def faulty(self) -> bool:
-        """Whether a monitor found a fault that a repair can be told."""
-        return any(result.faults for result in self.monitors.values())
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_summary(cls, data: Any) -> Any:
-        """A stored run may have only the summary."""
-        if not isinstance(data, dict) or "monitors" in data:
-            return data
-        results = {}
-        if slips := data.get("slips"):
-            results["arithmetic"] = MonitorResult(verdict="doubts", score=-USUAL_SCORE, faults=slips)
-        if (verified := data.get("verified")) is not None:
-            results["tests"] = MonitorResult(verdict="proves" if verified else "refutes", faults=not verified)
-        if (claims := data.get("claims")) is not None:
-            verdict: Verdict = "supports" if claims >= 0.75 else "doubts"
-            results["claim"] = MonitorResult(verdict=verdict, score=max(-1, 4 * claims - 3), faults=claims < 0.75)
-        return {**data, "monitors": results} if results else data
+    def is_reply(self) -> bool:
+        return self.prompt == REPLY
 
 
 class RungStats(Frozen):
@@ -195,6 +143,8 @@ class Try:
     repairs: int | None
     """The index of the attempt to repair, or `None` for an independent attempt."""
     reason: str
+    outvoted_by: int | None = None
+    """The index of the witness whose working the repair is shown."""
 
 
 @dataclass(frozen=True, slots=True)

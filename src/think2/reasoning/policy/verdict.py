@@ -1,10 +1,11 @@
-"""Put the evidence into a status, a confidence and a plain sentence. Only here does `auto` decide a status."""
+"""Put the evidence into a status, a confidence and a plain sentence. `stop` sets every status."""
 
 import math
 from collections.abc import Mapping
 
 from think2.reasoning.policy.tally import AnswerGroup, Tally, weigh
-from think2.reasoning.policy.types import MonitorResult, Status, Stop
+from think2.reasoning.policy.types import Stop
+from think2.reasoning.records.evidence import MonitorResult, Status
 
 TRUSTED = 0.75
 """Under a profile, the confidence below which an answer is doubtful."""
@@ -12,40 +13,66 @@ TRUSTED = 0.75
 FAULTY_CEILING = 0.5
 """However many agree, a reply with a fault standing against it is not one to rely on."""
 
+INTERRUPTIONS = ("call_cap", "token_cap", "time_cap", "model_error")
+"""The stop reasons that leave an answer in doubt, since its checks did not end."""
+
 _EVEN = 0.5
 _LONGEST_QUOTE = 40
 
 
-def stop(tally: Tally, cause: str, *, keep_draft: bool = False, interrupted: bool = False) -> Stop:
+def stop(tally: Tally, cause: str) -> Stop:
     """`cause` is why the run ends. It is the stop reason unless the evidence itself settles the matter."""
-    leader, rival = tally.draft_standing() if keep_draft else tally.standings()
+    leader, rival = tally.delivered()
     status: Status
     confidence: float | None
     inherited: tuple[str, ...] = ()
+    is_cut_short = cause in (*INTERRUPTIONS, "interrupted")
     if leader is None:
-        best = max(tally.votes.values(), key=lambda vote: vote.soundness).index if tally.votes else None
-        best, confidence = 0 if keep_draft and tally.votes else best, 0.0 if tally.votes else None
+        soundest = max(tally.votes.values(), key=lambda vote: vote.soundness, default=None)
+        shown = soundest if tally.delivery == "any" else tally.first_reply
+        best, confidence = (shown.index, 0.0) if shown else (None, None)
         status, reason = "doubtful", "No attempt gave an answer" if tally.votes else "No attempt was made"
     else:
         best, results = leader.best.index, leader.best.results
         inherited = tuple(name for name in results if name not in leader.best.evidence.monitors)
-        status, ground, reason = _judge(tally, leader, rival)
-        is_measured = any(keep_draft or result.score for result in results.values())
+        status, ground, reason = _weigh_up(tally, leader, rival)
+        is_measured = len(tally.votes) > 1 or any(tally.delivery == "draft" or r.score for r in results.values())
         confidence = None
         if tally.policy.fitted or status != "unchecked" or is_measured:
             confidence = _confidence(tally, leader, rival)
             if tally.policy.fitted:
                 status, reason = _as_calibrated(leader, status, reason, confidence)
-        if ground and status == "checked" and not interrupted and cause != "interrupted":
+        if ground and status == "checked" and not is_cut_short:
             cause = ground
+        if status != "doubtful" and not is_cut_short and (limit := _limit_on_trust(tally, leader)):
+            status, cause, reason = "unchecked", limit[0], f"{reason}. {limit[1]}"
     agreement = (leader.size if leader else 0, len(tally.votes))
     threshold = tally.policy.abstain_below
     if threshold is not None and (leader is None or confidence is None or confidence < threshold):
         reason = f"{reason}. That is too little to keep to the error target."
-        cause = cause if interrupted or cause == "interrupted" else "unsure"
-        return Stop(best, confidence, True, "abstained", cause, reason, inherited, agreement)
-    status = "doubtful" if interrupted else status
+        return Stop(
+            best, confidence, True, "abstained", cause if is_cut_short else "unsure", reason, inherited, agreement
+        )
+    status = "doubtful" if cause in (*INTERRUPTIONS, "no_majority") else status
     return Stop(best, confidence, False, status, cause, f"{reason}.", inherited, agreement)
+
+
+def _limit_on_trust(tally: Tally, leader: AnswerGroup) -> tuple[str, str] | None:
+    """The stop reason and the sentence, where what the caller receives is more than what passed the checks."""
+    if any(result.verdict == "skipped" for result in leader.best.results.values()):
+        return "check_skipped", f"But {_checks(leader.best.results, 'skipped')} could not run"
+    if leader.best.evidence.appended:
+        return "corrected", "It corrects a faulty reply that was already sent"
+    return None
+
+
+def why_reply(tally: Tally) -> str:
+    return "The reply without thinking was not confirmed." if tally.attempts else "Start with a reply to the request."
+
+
+def why_rewrite(tally: Tally, winner: AnswerGroup) -> str:
+    said = _agreement(tally, winner) if winner.size > 1 else f"Attempt {winner.best.index + 1} has no fault"
+    return f"{said}, so the reply is written again."
 
 
 def why_go_on(tally: Tally, leader: AnswerGroup | None, repairs: int | None) -> str:
@@ -68,7 +95,7 @@ def _confidence(tally: Tally, leader: AnswerGroup, rival: float) -> float:
     return chance * FAULTY_CEILING if leader.best.faulty else chance
 
 
-def _judge(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, str | None, str]:
+def _weigh_up(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, str | None, str]:
     best = leader.best
     if best.tier > 0 and not best.faulty:
         return "checked", "checks_passed", f"Attempt {best.index + 1} passed {_checks(best.results, 'proves')}"
@@ -76,19 +103,22 @@ def _judge(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, str
         return "doubtful", None, f"The {'best attempt' if len(tally.attempts) > 1 else 'answer'} {fault}"
     if any(group.best.tier > 0 for group in tally.groups.values() if group is not leader):
         return "doubtful", None, "Another attempt proved a different answer"
-    if leads_clearly(tally, leader, rival):
+    if tally.leads_clearly(leader, rival):
+        if best.evidence.form == "choice" and len(leader.models) == 1 and not (tally.policy.fitted or best.supported):
+            return "unchecked", None, f"{_agreement(tally, leader)}, but one model often repeats a wrong choice"
         # Samples make up the same value, and leave out the same row.
         if best.evidence.form == "structured" and any(result.verdict == "warns" for result in best.results.values()):
             return "unchecked", None, f"{_agreement(tally, leader)}, but {_checks(best.results, 'warns')} left a doubt"
         return "checked", "agreement", _agreement(tally, leader)
     if best.supported and leader.mass >= rival:
-        ground = "claims_held" if "claim" in best.results else "supported"
-        return "checked", ground, f"The answer passed {_checks(best.results, 'supports')}"
+        return "checked", "supported", f"The answer passed {_checks(best.results, 'supports')}"
     if len(tally.groups) == 1 and leader.size > leader.witnesses:
         return "doubtful", None, "Other attempts at this answer were faulty, and no sound one confirms it"
     if len(tally.groups) == 1:
-        if best.evidence.form == "value":
+        if best.evidence.form in ("value", "choice"):
             return "unchecked", None, "No independent attempt confirmed the answer"
+        if not best.results:
+            return "unchecked", None, "No check was run"
         return "unchecked", None, "No fault was found, but nothing confirms the answer"
     if leader.size == 1:
         return "doubtful", None, f"The {len(tally.votes)} attempts disagree, and no other confirms this answer"
@@ -106,17 +136,9 @@ def _as_calibrated(leader: AnswerGroup, status: Status, reason: str, confidence:
     return "checked" if leader.witnesses > 1 else "unchecked", measured
 
 
-def leads_clearly(tally: Tally, leader: AnswerGroup, rival: float) -> bool:
-    """Most of the answers, or a good part of them and twice the nearest rival."""
-    share = leader.size / sum(group.size for group in tally.groups.values())
-    if leader.witnesses > 1 and (share > 0.5 or (share == 0.5 and len(leader.models) > 1)):
-        return leader.mass >= 1.5 * rival
-    return leader.witnesses > 2 and share >= 1 / 3 and leader.mass >= 2 * rival
-
-
 def _fault(group: AnswerGroup) -> str | None:
     best = group.best
-    if best.evidence.faulty:
+    if any(result.verdict in ("doubts", "refutes") for result in best.evidence.monitors.values()):
         return _faults(best.evidence.monitors)
     if best.faulty:
         return f"repeats an answer that {_faults(best.results)}"

@@ -11,10 +11,11 @@ from importlib import resources
 from pathlib import Path
 from string import ascii_uppercase
 
+from think2.answers.calculation import calculate
+from think2.answers.options import inline_options
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
-from think2.reasoning.infer import inline_options
-from think2.reasoning.records.query import Query
+from think2.reasoning.records.query import Query, last_turn
 from think2.settings import read_toml, suggest
 
 STYLES = ("standard", "cot", "metacognitive", "brown")
@@ -44,13 +45,16 @@ class Prompts:
         return _fill(self._tables[table][key], values)
 
     def answer_format(self, query: Query) -> str:
-        return self.fill("formats", query.kind if query.form == "short" else query.form)
+        if query.form == "short":
+            return self.fill("formats", query.kind)
+        calculation = calculate(query.question)
+        return self.fill("formats", calculation.kind if calculation else query.form)
 
     def messages(self, query: Query, style: str) -> list[Message]:
         """The caller's history and system prompt, with the question put in the given style."""
         if query.sources:
             query = replace(query, messages=tuple(with_sources(query)), sources=())
-        if style == "plain":
+        if style == "plain" or (style in STYLES and not query.is_question):
             question = full_question(query)
             return list(query.messages) if question == query.question else with_last_text(query.messages, question)
         if style not in STYLES:
@@ -71,14 +75,17 @@ class Prompts:
             messages.insert(0, {"role": "system", "content": _fill(table["system"], {})})
         return messages
 
-    def with_schema(self, query: Query, messages: list[Message]) -> list[Message]:
-        """Some servers only constrain the tokens, and never show the model the schema."""
-        if query.schema is None or messages[-1]["role"] != "user":
+    def reply_messages(self, query: Query) -> list[Message]:
+        """The caller's own request. Some servers never show the model a schema, so ours may describe it."""
+        messages = self.messages(query, "plain")
+        if query.schema is None or not (query.describes_schema and query.is_question):
             return messages
-        question = message_text(messages[-1])
-        return with_last_text(
-            messages, self.fill("reply", "schema", question=question, description=query.schema.description)
-        )
+        return self.put_question(messages, "reply", "schema", description=query.schema.description)
+
+    def put_question(self, messages: Sequence[Message], table: str, key: str, **values: str) -> list[Message]:
+        """The messages, with their question inside this prompt."""
+        question = message_text(messages[last_turn(messages)])
+        return with_last_text(messages, self.fill(table, key, question=question, **values))
 
     def _override(self, path: Path) -> None:
         where = f"In the prompt file {path},"
@@ -161,9 +168,13 @@ def _option_lines(query: Query) -> str:
 
 
 def with_last_text(messages: Sequence[Message], text: str) -> list[Message]:
-    """Replace the text of the last message, keeping its images."""
-    *history, last = messages
-    content: object = text
-    if isinstance(last["content"], list | tuple):
-        content = [*(part for part in last["content"] if part.get("type") != "text"), {"type": "text", "text": text}]
-    return [*history, {**last, "content": content}]
+    """Replace the text of the turn to be answered. Its images stay, and so do its cache marks if text is only added."""
+    place = last_turn(messages)
+    last, content = messages[place], messages[place]["content"]
+    if not isinstance(content, list | tuple):
+        content = text
+    elif (said := message_text(last)) and text.startswith(said) and text[len(said) :].strip():
+        content = [*content, {"type": "text", "text": text[len(said) :].lstrip()}]
+    else:
+        content = [*(part for part in content if part.get("type") != "text"), {"type": "text", "text": text}]
+    return [*messages[:place], {**last, "content": content}, *messages[place + 1 :]]

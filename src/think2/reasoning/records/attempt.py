@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, InstanceOf
 
 from think2.answers.quantities import Quantity
 from think2.answers.structured import Reading, ToolCall, canonical_calls
-from think2.reasoning.policy import Evidence, MonitorResult
+from think2.reasoning.records.evidence import Evidence, MonitorResult
 from think2.reasoning.records.steps import Call, Finding, Record
 
 
@@ -39,8 +39,17 @@ class Attempt(Record):
     is_reply: bool = _live(default=False)
     """Whether `text` was written for the caller to read, and is not working under one of our prompts."""
     is_program: bool = _live(default=False)
+    is_witness: bool = _live(default=False)
+    """Whether it is evidence only, and cannot be given to the caller."""
+    saw_witness: bool = _live(default=False)
+    appended: bool = _live(default=False)
+    """These two are as in `Evidence`."""
+    declined: bool = _live(default=False)
+    """Whether the model, asked for a program, said that there is nothing to compute."""
     cut_off: bool = _live(default=False)
     quantity: InstanceOf[Quantity] | None = _live(default=None)
+    parts: list[InstanceOf[Quantity]] = _live(default_factory=list)
+    """A program's results, one for each thing that was asked. The last is `quantity`."""
     reading: InstanceOf[Reading] | None = _live(default=None)
     """The text as JSON, for a reply under a schema."""
     bare: str | None = _live(default=None)
@@ -74,6 +83,11 @@ class Attempt(Record):
     @property
     def faults(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_fault]
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether it is proved or has a confirmed fault, so that a check which costs a call would add nothing."""
+        return any(finding.is_confirmed_fault or finding.strength == "proof" for finding in self.findings)
 
     def stored(self) -> "Attempt":
         return Attempt(call=self.call, value=self.value, evidence=self.evidence)

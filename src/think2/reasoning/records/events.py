@@ -29,6 +29,8 @@ class CallStarted:
     call: int
     purpose: str
     model: str
+    flows: bool = False
+    """True if its text is the reply unless a check fails, so that it may be passed on as it is written."""
     type: Literal["call_started"] = "call_started"
 
 

@@ -1,7 +1,6 @@
 """What a strategy is asked. It never holds the gold answer."""
 
-import re
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
@@ -11,10 +10,10 @@ from think2.answers.structured import Schema, ToolChoice
 from think2.models.base import Message, message_text
 
 Form = Literal["short", "explanation", "open"]
-"""How much of a reply is the answer: a value, a prose account of facts, or a piece with nothing to check."""
+"""`short`: the answer is a value of the query's kind. Otherwise it is the whole reply. Stored runs tell two forms of
+that apart, by which the paper's prompts word their last line."""
 
-_IDLE_SYSTEM_PROMPT = re.compile(r"\s*(?:you are a helpful (?:ai )?assistant\.?\s*)?", re.IGNORECASE)
-_FIGURE = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|half|twice|dozen)\b", re.I)
+_INSTRUCTION_ROLES = ("system", "developer")
 
 
 class Check(Protocol):
@@ -30,7 +29,7 @@ class Check(Protocol):
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Query:
     messages: tuple[Message, ...]
-    """The caller's own messages. The last is the question, without options or tests appended."""
+    """The caller's own messages. The question is among them, without options or tests appended."""
     kind: str
     form: Form = "short"
     options: tuple[str, ...] = ()
@@ -52,8 +51,10 @@ class Query:
     tool_choice: ToolChoice = field(default_factory=ToolChoice)
     kind_named: bool = False
     """Whether the caller named the kind, and so wants a bare answer to be just the value."""
-    verbatim: bool = False
-    """Whether the reply must be one call's whole text, as when its token probabilities are wanted."""
+    kind_inferred: bool = False
+    """Whether the kind was taken from the first reply."""
+    describes_schema: bool = True
+    """Whether the prompt describes the schema. A request to the proxy has all the words that its author wanted."""
     excerpt: str = ""
     """What prompts show in place of `sources` that are too long for the model."""
     _split_messages: list[tuple[str, str, str]] = field(default_factory=list, init=False, repr=False, compare=False)
@@ -63,7 +64,19 @@ class Query:
 
     @property
     def question(self) -> str:
-        return message_text(self.messages[-1])
+        return message_text(self.messages[last_turn(self.messages)])
+
+    @property
+    def is_question(self) -> bool:
+        """Whether the last turn is the user's, and not a tool's result."""
+        return bool(self.messages[last_turn(self.messages)]["role"] == "user")
+
+    @property
+    def asks_for_value(self) -> bool:
+        """True for a benchmark, a named kind, or a gold answer that is not text. Only then do our prompts apply."""
+        if self.form != "short" or self.kind_inferred or self.schema or self.tools:
+            return False
+        return self.kind != "text" or self.kind_named or self.prompt_set != "general"
 
     @property
     def source_texts(self) -> tuple[str, ...]:
@@ -91,23 +104,15 @@ class Query:
 
     def _split(self, message: Message, asked: str) -> tuple[str, str]:
         text = message_text(message)
-        if message["role"] in ("system", "developer"):
+        if message["role"] in _INSTRUCTION_ROLES:
             return (text, "") if holds_facts(text, asked) else ("", text)
         if message["role"] != "user":
             return text.strip(), ""
         for source in self.inline_sources:
             text = text.replace(source, "")
-        if self.prompt_set != "general" or self.kind not in ("text", "number"):
+        if self.prompt_set != "general" or not (self.kind in ("text", "number") or self.kind_inferred):
             return "", text
         return split_document(text, may_be_problem=self.kind == "number")
-
-    @property
-    def has_context(self) -> bool:
-        """Whether there is more to it than the question."""
-        earlier = self.messages[:-1]
-        return bool(self.sources) or any(
-            m["role"] != "system" or not _IDLE_SYSTEM_PROMPT.fullmatch(message_text(m)) for m in earlier
-        )
 
     @property
     def has_media(self) -> bool:
@@ -117,9 +122,11 @@ class Query:
         )
         return any(part.get("type") != "text" for parts in listed for part in parts)
 
-    @property
-    def has_figures(self) -> bool:
-        return any(_FIGURE.search(text) for text in (*map(message_text, reversed(self.messages)), *self.sources))
+    def inferred(self, kind: str, options: tuple[str, ...] = ()) -> "Query":
+        return replace(self, kind=kind, form="short", kind_inferred=True, options=options)
 
-    def as_prose(self) -> "Query":
-        return replace(self, kind="text", form="explanation")
+
+def last_turn(messages: Sequence[Message]) -> int:
+    """The index of the message to be answered. Some clients send instructions after it."""
+    places = reversed(range(len(messages)))
+    return next((place for place in places if messages[place]["role"] not in _INSTRUCTION_ROLES), len(messages) - 1)

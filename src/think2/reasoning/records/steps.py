@@ -2,20 +2,18 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from think2.models.base import estimate_prompt_tokens
 from think2.settings import Prices
 
-WRITING = "write the reply"
-"""The purpose of the call that puts an answer in the caller's form."""
 JUDGING = "judge against the sources"
-SIDE_PURPOSES = ("route", "compare", "list claims", "check a claim", JUDGING)
+SIDE_PURPOSES = ("route", "compare", "read the answer", "list claims", "check a claim", JUDGING)
 """What these calls say is summed up by the route or the finding that follows."""
-AS_ASKED = ("plain", "watch")
-"""The strategies that send the caller's own messages, and give back the model's own reply."""
 ASKED_FOR = "This strategy was asked for."
 """The reason for a route that was no decision."""
+_STORED_HINTS = ("agreement", "cut_off", "loop", "no_answer")
 
 
 class Record(BaseModel):
@@ -34,6 +32,17 @@ class Route(Record):
     """False when the router's reply named no route."""
 
 
+class RepairAdvice(Record):
+    """How a fault is best repaired, where telling its message is not enough."""
+
+    prompt: tuple[str, str] | None = None
+    """The table and key of the prompt that asks for the repair."""
+    shown: str | None = None
+    """What the repair sees in place of the faulty text. A small model copies false working that it is shown."""
+    tool_calls: list[dict[str, Any]] = Field(default_factory=list)
+    """The calls that are sound by themselves. They are the repair, and no model is asked."""
+
+
 class Finding(Record):
     """What one check found in a reply."""
 
@@ -43,9 +52,12 @@ class Finding(Record):
     passed: bool
     message: str
     call: int = 0
-    strength: Literal["proof", "evidence", "hint"] | None = None
-    """A `proof` settles the matter. `evidence` supports the answer or puts it in doubt. A `hint` moves only the
-    confidence. Unless a monitor says otherwise, its pass is a hint and its failure is evidence."""
+    strength: Literal["proof", "evidence", "suspicion", "hint"] | None = None
+    """A `proof` settles the matter. `evidence` supports the answer, or confirms a fault. A `suspicion` puts the answer
+    in doubt, but never changes it. A `hint` moves only the confidence. Unless a monitor says otherwise, its pass is a
+    hint and its failure is evidence."""
+    ran: bool = True
+    """False where the check applied but could not be run. The answer is then never `checked`."""
     score: float | None = Field(default=None, allow_inf_nan=False)
     """What it adds to the log-odds that the answer is right, where the monitor can tell."""
     span: tuple[int, int] | None = None
@@ -56,10 +68,27 @@ class Finding(Record):
     """Words that stand in a source."""
     headline: str | None = None
     """The message in short, for a page that shows the span and the quote beside it."""
+    advice: SkipJsonSchema[RepairAdvice | None] = Field(default=None, exclude=True, repr=False)
+
+    @classmethod
+    def skipped(cls, why: str) -> "Finding":
+        return cls(passed=False, message=why, strength="hint", ran=False, score=0)
 
     @property
     def is_fault(self) -> bool:
+        """True for a confirmed fault, and for a suspicion."""
         return not self.passed and self.strength != "hint"
+
+    @property
+    def is_confirmed_fault(self) -> bool:
+        return self.is_fault and self.strength != "suspicion"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, data: Any) -> Any:
+        """Stored runs give no strength to these findings, which name no fault."""
+        is_old = isinstance(data, dict) and "type" in data and not data.get("strength")
+        return data | {"strength": "hint"} if is_old and data.get("check") in _STORED_HINTS else data
 
 
 class Revision(Record):
@@ -141,7 +170,14 @@ class Call(Record):
     @classmethod
     def given(cls, index: int, text: str, thinking: str, tool_calls: list[dict[str, Any]]) -> "Call":
         """A reply that was made elsewhere, at no cost."""
-        made = {"purpose": "given", "model": "", "messages": [], "settings": {}, "finish_reason": "stop"}
+        made = {
+            "purpose": "given",
+            "model": "",
+            "messages": [],
+            "settings": {},
+            "finish_reason": "stop",
+            "is_reply": True,
+        }
         cost = {"prompt_tokens": 0, "completion_tokens": 0, "estimated": False, "seconds": 0}
         return cls.model_validate(
             {"index": index, "text": text, "thinking": thinking, "tool_calls": tool_calls} | made | cost

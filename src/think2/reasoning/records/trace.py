@@ -7,8 +7,8 @@ from pydantic import Field, computed_field
 
 from think2.answers.phases import split_phases
 from think2.answers.statements import confidence_in_words, stated_confidence
-from think2.reasoning.policy import Status
 from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.evidence import Status
 from think2.reasoning.records.steps import ASKED_FOR, Call, Finding, Record, Revision, Route
 
 
@@ -42,7 +42,7 @@ class Trace(Record):
     answer_call: int | None
     """The index of the call that gave the answer. The properties below describe that call."""
     reply_call: int | None = None
-    """The index of the call that wrote `Answer.text` for the caller. `None` where the text is our own working."""
+    """The index of the call that wrote `Answer.text` under the caller's own messages. `None` under our prompts."""
     conclusion: str
     """Why it stopped, in a sentence."""
 
@@ -84,13 +84,13 @@ class Trace(Record):
 
 class Answer(Record):
     text: str
-    """The reply to show."""
+    """The model's whole reply."""
     value: str | None
     """The answer that the reply commits to."""
     unit: str | None = None
     """That of a number."""
     bare: str | None = None
-    """A short answer alone, with any unit or direction that its meaning needs. `None` where only the reply will do."""
+    """The answer alone, with its unit, where a value was asked for or the question is a calculation."""
     parsed: Any = None
     """Under a schema, the JSON value or the Pydantic instance, if the reply fits."""
     tool_calls: list[dict[str, Any]] = Field(default_factory=list)
@@ -111,13 +111,16 @@ class Answer(Record):
         """The least that answers the question: the bare answer if it will do, or else the reply."""
         if self.tool_calls:
             return json.dumps(self.tool_calls, ensure_ascii=False)
-        return self.bare or (self.value if self.trace.reply_call is None else None) or self.text.strip()
+        return self.bare or self.text.strip()
 
-    def restated(self, status: Status, stop_reason: str, why: str) -> "Answer":
-        """With a lower status, because what is delivered is not quite what was measured."""
-        trace = self.trace.model_copy(update={"conclusion": f"{self.trace.conclusion} {why}"})
-        verdict = {"status": status, "stop_reason": stop_reason, "confidence": None, "calibrated": False}
-        return self.model_copy(update={**verdict, "trace": trace})
+    @property
+    def brief_conclusion(self) -> str:
+        """The conclusion without the faults that it quotes, for a page that lists the findings under it."""
+        conclusion = self.trace.conclusion
+        for finding in self.findings:
+            if finding.is_fault:
+                conclusion = conclusion.replace(finding.message, "")
+        return conclusion.strip()
 
     def withheld(self, text: str) -> "Answer":
         """With this text in place of the answer, which only the trace still holds."""
@@ -128,7 +131,17 @@ class Answer(Record):
     def _repr_html_(self) -> str:
         from think2.reasoning.records.notebook import answer_html
 
-        return answer_html(self)
+        usage = self.usage
+        facts = [self.model, f"{usage.calls} call{'s' * (usage.calls != 1)}", f"{usage.total_tokens:,} tokens"]
+        if usage.cost is not None:
+            facts.append(f"cost {usage.cost:.6f}")
+        if self.confidence is not None:
+            kind = "calibrated" if self.calibrated else "uncalibrated"
+            facts.insert(0, f"confidence {min(self.confidence, 0.99):.0%} ({kind})")
+        is_json = self.parsed is not None
+        return answer_html(
+            self.text, self.tool_calls, self.findings, self.status, self.brief_conclusion, facts, is_json
+        )
 
     def __str__(self) -> str:
         return self.text

@@ -3,30 +3,36 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from think2.answers.grounding.report import passages_for
-from think2.errors import ContextOverflowError, ModelError
-from think2.models.base import Message
+from think2.errors import ContextOverflowError
 from think2.reasoning.calls.budget import CapReached
-from think2.reasoning.calls.caller import Caller, ToolsCalled
-from think2.reasoning.calls.reading import attempt_of, own_revisions, with_json
-from think2.reasoning.delivery import deliver, reserve_for_reply
-from think2.reasoning.monitors import callers_monitors, exact_monitors, examine, own_checks
-from think2.reasoning.policy import Status
+from think2.reasoning.calls.caller import ToolsCalled
+from think2.reasoning.calls.kinds import as_answered
+from think2.reasoning.calls.reading import attempt_of, own_revisions, read_attempt
+from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
+from think2.reasoning.monitors.evidence import evidence_of
+from think2.reasoning.policy import Evidence, Rung, Status, Stop, builtin_policy, conclude
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.events import Call, Finding, Revision, Route
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.trace import Answer, Trace, Usage
-from think2.reasoning.setup import Setup
+from think2.reasoning.solvers.repair import in_schema
+from think2.reasoning.workspace import Workspace
+
+ONE_RUNG = builtin_policy([Rung(name="attempt", model="", prompt="")])
+"""Weighs the attempts of a strategy that makes them all in one way."""
 
 _SHORTEST_EXCERPT = 1000
 _CUT_OFF = {
     "length": "The reply was cut off at the token limit. Raise --max-tokens.",
+    "token_cap": "The reply was cut off by the cap on tokens.",
     "loop": "The model began to repeat itself, and was stopped.",
     "deadline": "The reply was cut off by the cap on seconds.",
     "unfinished_thinking": "The model never finished thinking.",
 }
+_ENDED = "The server ended the reply early ({})."
 
 
 @runtime_checkable
@@ -38,26 +44,17 @@ class Strategy(Protocol):
         """Make calls through `context`, and return what `context.conclude` or `context.answer` gives."""
 
 
-class Context(Caller):
-    def __init__(self, query: Query, setup: Setup, strategy: str, *, keep_draft: bool = False, **options: Any) -> None:
-        """`options` are those of `Caller`."""
-        super().__init__(query, setup, **options)
-        self.strategy = strategy
-        self.keep_draft = keep_draft
-        """Whether the first attempt is already with the caller, so that it may be judged but not replaced."""
-        self.attempts: list[Attempt] = []
-
+class Context(Workspace):
     async def run(self, strategy: Strategy) -> Answer:
-        """The one reasoning path: the strategy, then the reply as the caller is to get it."""
         try:
-            with reserve_for_reply(self):
-                answer = await self._within_window(strategy)
+            return await self._within_window(strategy)
         except CapReached as cap:
             answered = [call for call in self.calls if call.value is not None]
-            answer = self.answer(answered[-1] if answered else None, "doubtful", cap.stop_reason, str(cap))
+            attempt = self._attempt_of(answered[-1]) if answered else None
+            stop = conclude(ONE_RUNG, [_as_only_attempt(attempt)] if attempt else [], cause=cap.stop_reason)
+            return self.answer(attempt, stop.status, stop.stop_reason, str(cap))
         except ToolsCalled as called:
-            answer = await self.conclude(called.call)
-        return await deliver(self.query, self, answer)
+            return await self.conclude(called.call)
 
     async def _within_window(self, strategy: Strategy) -> Answer:
         """The model reads the sources whole if it can, and otherwise the passages that bear on the question."""
@@ -73,47 +70,39 @@ class Context(Caller):
             self.query = replace(self.query, excerpt=excerpt)
             self.setup.warn_once("The sources are too long for the model, so it reads only the closest passages.")
 
-    def route(self, name: str, reason: str, *, readable: bool = True) -> None:
-        self.emit(Route(name=name, reason=reason, call=self.budget.calls, readable=readable))
-
-    def prompt(self, style: str) -> list[Message]:
-        """The question as `plain`, `standard`, `cot`, `metacognitive` or `brown` puts it."""
-        return self.setup.prompts.messages(self.query, style)
-
-    async def check(self, call: Call, value: str) -> list[Finding]:
-        """Run the caller's tests, checks and monitors, and report what they find."""
-        attempt = attempt_of(self.query, call.model_copy(update={"value": value}))
-        return (await examine(self.query, attempt, self, callers_monitors(self.query, self.setup))).findings
-
     async def conclude(self, call: Call) -> Answer:
         """Give this call's reply as the answer, with the status that the caller's own checks earn it."""
-        query = self.query
+        query = self.query = self.query if call.tool_calls else as_answered(self.query, call.text)
         for revision in await own_revisions(query, call):
             self.emit(revision)
-        attempt = await with_json(query, attempt_of(query, call))
+        if query.schema and not (call.is_reply or call.tool_calls or call.cut_off):
+            call = await in_schema(self, call)
+        attempt = await read_attempt(query, call)
         if call.cut_off and not call.tool_calls:
-            if call.finish_reason == "length" and call.index in self.token_capped:
-                return self.answer(attempt, "doubtful", "token_cap", "The reply was cut off by the cap on tokens.")
-            why = _CUT_OFF.get(call.finish_reason, f"The server ended the reply early ({call.finish_reason}).")
-            return self.answer(
-                attempt, "doubtful", "time_cap" if call.finish_reason == "deadline" else "truncated", why
-            )
-        if attempt.answer is None:
-            return self.answer(attempt, "doubtful", "no_answer", "The reply commits to no answer.")
-        attempt = await examine(query, attempt, self, callers_monitors(query, self.setup))
-        own = {monitor.name for monitor in own_checks(query)}
-        is_checked = any(f.check in own or f.strength != "hint" for f in attempt.findings)
-        if is_checked and not attempt.faults:
-            attempt = await examine(query, attempt, self, exact_monitors())
-        if attempt.faults:
-            return self.answer(attempt, "doubtful", "check_failed", " ".join(f.message for f in attempt.faults[:5]))
-        if is_checked:
-            return self.answer(attempt, "checked", "checks_passed", "It passed every check given.")
-        if call.tool_calls:
-            return self.answer(attempt, "unchecked", "tool_calls", "The model called a tool, for the caller to run.")
-        return self.answer(
-            attempt, "unchecked", "answered", "No check confirms it." if attempt.findings else "No check was run."
-        )
+            cause = self.cut_off_reason(call)
+        elif attempt.answer is None:
+            cause = "no_answer"
+        else:
+            attempt = await examine(query, attempt, self, callers_monitors(query, self.setup, checks_confirm=True))
+            if not attempt.faults and any(finding.strength != "hint" for finding in attempt.findings):
+                attempt = await examine(query, attempt, self, exact_monitors())
+            cause = "check_failed" if attempt.faults else "answered"
+        stop = conclude(ONE_RUNG, [_as_only_attempt(attempt)], "draft", cause=cause)
+        return self.deliver(attempt, replace(stop, confidence=None))
+
+    def deliver(self, best: Attempt, stop: Stop, *notes: str) -> Answer:
+        """The answer for the policy's verdict. `notes` follow its sentence."""
+        stop_reason, why = stop.stop_reason, [stop.reason, *(fault.message for fault in best.faults[:1])]
+        ending = best.calls[0].finish_reason if best.cut_off and best.calls and len(best.calls) == 1 else None
+        if ending and stop_reason in ("truncated", "token_cap", "time_cap"):
+            why = [_CUT_OFF.get("token_cap" if stop_reason == "token_cap" else ending) or _ENDED.format(ending)]
+        elif best.reading and best.reading.faults and not notes:
+            stop_reason = "truncated" if best.cut_off else "invalid_format"
+            why = [f"The model did not keep to the format. {best.reading.faults[0].message}"]
+        elif best.tool_calls and stop.status == "unchecked" and stop_reason != "check_skipped":
+            stop_reason = "tool_calls"
+        why += [finding.message for finding in best.findings if not finding.ran]
+        return self.answer(best, stop.status, stop_reason, " ".join([*why, *notes]), confidence=stop.confidence)
 
     def answer(
         self,
@@ -126,12 +115,7 @@ class Context(Caller):
     ) -> Answer:
         """Build the answer from a call, with a status of the strategy's own choosing."""
         findings = [event for event in self.events if isinstance(event, Finding)]
-        attempt = call
-        if isinstance(call, Call):
-            own = [finding for finding in findings if finding.call == call.index]
-            attempt = attempt_of(self.query, call).model_copy(update={"findings": own})
-        assert not isinstance(attempt, Call)
-        shown = attempt or Attempt(call=-1, value=None)
+        shown = self._attempt_of(call) if isinstance(call, Call) else call or Attempt(call=-1, value=None)
         return Answer(
             text=shown.text,
             value=shown.value,
@@ -173,11 +157,13 @@ class Context(Caller):
             estimated=any(call.estimated for call in calls),
         )
 
-    def is_recoverable(self, error: Exception) -> bool:
-        """Whether to answer with what there is, after this error stopped a later call.
+    def _attempt_of(self, call: Call) -> Attempt:
+        own = [event for event in self.events if isinstance(event, Finding) and event.call == call.index]
+        return attempt_of(as_answered(self.query, call.text), call).model_copy(update={"findings": own})
 
-        In a run, a server's failure fails the item instead, so that it is tried again.
-        """
-        if isinstance(error, CapReached | ContextOverflowError):
-            return True
-        return isinstance(error, ModelError) and self._memo is None
+
+def _as_only_attempt(attempt: Attempt) -> Evidence:
+    evidence = evidence_of(attempt, None if attempt.answer is None else "#0", "unique")
+    return evidence.model_copy(
+        update={"rung": ONE_RUNG.ladder[0].name, "cut_off": attempt.cut_off and not attempt.tool_calls}
+    )

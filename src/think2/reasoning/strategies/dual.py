@@ -22,7 +22,7 @@ class Dual:
 
     async def run(self, query: Query, context: Context) -> Answer:
         style = "standard" if await self._is_fast(query, context) else self.slow_style
-        return await context.conclude(await context.call(context.prompt(style)))
+        return await context.conclude(await context.call(context.prompt(style), flows=True))
 
     async def _is_fast(self, query: Query, context: Context) -> bool:
         if context.settings.max_calls == 1:

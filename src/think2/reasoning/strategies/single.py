@@ -11,10 +11,9 @@ from think2.reasoning.strategies.context import Context
 @dataclass(frozen=True)
 class Single:
     name: str
-    reason: str = ASKED_FOR
 
     async def run(self, query: Query, context: Context) -> Answer:
-        context.route(self.name, self.reason)
-        is_reply = self.name == "plain"
-        call = await context.call(context.prompt(self.name), is_reply=is_reply)
+        context.route(self.name, ASKED_FOR)
+        is_reply = self.name == "plain" or not query.is_question
+        call = await context.call(context.prompt(self.name), is_reply=is_reply, flows=True)
         return await context.conclude(call)

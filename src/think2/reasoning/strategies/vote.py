@@ -1,17 +1,21 @@
 """Majority vote over independent chains of thought."""
 
 import asyncio
+from dataclasses import replace
 
 from think2.reasoning.calls.budget import stop_reason_for
-from think2.reasoning.calls.reading import attempt_of, with_json
+from think2.reasoning.calls.kinds import as_answered
+from think2.reasoning.calls.reading import read_attempt
 from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
-from think2.reasoning.monitors.agreement import Agreement, field_agreement
-from think2.reasoning.policy import Status
+from think2.reasoning.monitors.agreement import Agreement, agreement_finding
+from think2.reasoning.monitors.evidence import evidence_of, form_of
+from think2.reasoning.monitors.field_agreement import field_agreement
+from think2.reasoning.policy import conclude
 from think2.reasoning.records.attempt import Attempt
-from think2.reasoning.records.events import Call, Finding
+from think2.reasoning.records.events import Call
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.trace import Answer
-from think2.reasoning.strategies.context import Context
+from think2.reasoning.strategies.context import ONE_RUNG, Context
 
 _AT_ONCE = 16
 _SPLITS_TOLD = 3
@@ -24,40 +28,42 @@ class Vote:
         wanted = context.settings.samples
         context.route("vote", f"The answer given most often in {wanted} samples wins.")
         calls, failure = await _sample(context, wanted)
-        agreement = Agreement(query, context, by_meaning=False)
-        attempts = [await with_json(query, attempt_of(query, call)) for call in calls]
-        worded = [attempt for attempt in attempts if not (attempt.tool_calls or attempt.reading)]
-        is_open = query.form == "open" or (query.form != "short" and bool(query.tools))
-        for attempt in attempts:
-            if attempt.tool_calls or (attempt.value is not None and (attempt.reading or not is_open)):
-                await agreement.add(attempt)
+        kinds = (as_answered(query, call.text) for call in calls if not (call.tool_calls or query.tools))
+        query = context.query = next((each for each in kinds if each.form == "short"), query)
+        agreement = Agreement(context, asks_model=False)
+        attempts = [await read_attempt(query, call) for call in calls]
+        keys = {
+            attempt.call: await agreement.add(attempt, form_of(query, attempt, asks_again=True))
+            for attempt in attempts
+            if attempt.tool_calls or not attempt.is_prose
+        }
         leaders = max(agreement.groups.values(), key=len, default=[])
-        # Open replies cannot be compared, but they all vote against calling a tool.
-        if is_open and len(worded) > len(leaders):
-            return await context.conclude(next((a for a in worded if a.answer), worded[0]).calls[0])
+        # Prose cannot be compared, but it all votes against calling a tool.
+        if len(prose := [attempt for attempt in attempts if attempt.call not in keys]) > len(leaders):
+            return await context.conclude(next((a for a in prose if a.answer), prose[0]).calls[0])
         if not leaders or wanted == 1:
             return await context.conclude(leaders[0].calls[0] if leaders else calls[0])
 
         best = await _soundest(query, context, leaders)
+        others = [attempt for attempt in attempts if attempt.call != best.call]
+        # A sample with no answer counts against the majority.
+        evidence = [
+            evidence_of(each, keys.get(each.call) or f"#sample {each.call}", form_of(query, each, asks_again=True))
+            for each in (best, *others)
+        ]
         has_majority = len(leaders) * 2 > len(calls) > 1
-        tally = f"{len(leaders)} of {len(calls)} samples give this answer."
-        split = Finding(check="agreement", passed=has_majority, message=tally, call=best.call, strength="hint")
+        cause = "no_majority" if not has_majority else "check_failed" if best.faults else "majority"
+        cause = stop_reason_for(failure) if failure else cause
+        rung = {"rung": ONE_RUNG.ladder[0].name}
+        stop = conclude(ONE_RUNG, [each.model_copy(update=rung) for each in evidence], "draft", cause=cause)
+        split = agreement_finding(has_majority, f"{len(leaders)} of {len(calls)} samples give this answer.", best)
         context.emit(split)
-        faults = [finding.message for finding in best.faults]
-        by_field = await field_agreement(best, [attempt for attempt in attempts if attempt.call != best.call])
-        dissent = [finding.message for finding in by_field if not finding.passed][:_SPLITS_TOLD]
+        by_field = await field_agreement(best, others)
+        notes = [finding.message for finding in by_field if not finding.passed][:_SPLITS_TOLD]
         best = best.model_copy(update={"findings": [split, *by_field, *best.findings]})
-        status: Status = "checked" if has_majority and not faults and not failure else "doubtful"
-        # Samples make up the same value, and leave out the same row.
-        if status == "checked" and best.structure and any(r.verdict == "warns" for r in best.results.values()):
-            status = "unchecked"
-        stop_reason = "no_majority" if not has_majority else "check_failed" if faults else "majority"
-        if failure:
-            stop_reason = stop_reason_for(failure)
-        why = " ".join([tally, *dissent, *faults, *([str(failure)] if failure else [])])
-        return context.answer(
-            best, status, stop_reason, why, confidence=len(leaders) / len(calls) if len(calls) > 1 else None
-        )
+        share = len(leaders) / len(calls) if len(calls) > 1 else None
+        stop = replace(stop, confidence=share, stop_reason=cause if stop.status == "checked" else stop.stop_reason)
+        return context.deliver(best, stop, *notes, *([str(failure)] if failure else []))
 
 
 async def _soundest(query: Query, context: Context, leaders: list[Attempt]) -> Attempt:
@@ -76,8 +82,8 @@ async def _sample(context: Context, wanted: int) -> tuple[list[Call], Exception 
     """Separate requests with separate seeds, since many servers refuse or ignore `n`."""
     query, numbers = context.query, iter(range(wanted))
     # Tool calls and extracted JSON are voted on as the caller would get them.
-    is_reply = bool(query.tools or query.schema) and query.form != "short"
-    messages = context.setup.prompts.with_schema(query, context.prompt("plain")) if is_reply else context.prompt("cot")
+    is_reply = bool(query.tools or query.schema)
+    messages = context.setup.prompts.reply_messages(query) if is_reply else context.prompt("cot")
     calls: list[Call] = []
     failures: list[Exception] = []
 

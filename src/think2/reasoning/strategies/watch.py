@@ -27,5 +27,5 @@ class Watch:
         context.route(self.name, ASKED_FOR)
         context.stop_rule = context.stop_rule or BUILTIN_STOP_RULE
         thinking = context.settings.thinking is not False
-        call = await context.call(context.prompt("plain"), thinking=thinking, is_reply=True, watch=True)
+        call = await context.call(context.prompt("plain"), thinking=thinking, is_reply=True, watch=True, flows=True)
         return await context.conclude(call)

@@ -8,7 +8,7 @@ from think2.proxy.apis.shapes import ChatBody
 from think2.proxy.apis.state import THINKING, pointed_to
 from think2.proxy.body import check_shape
 from think2.proxy.errors import invalid, unsupported
-from think2.proxy.narration import is_narration
+from think2.proxy.narration import without_steps
 from think2.proxy.request import BOOKKEEPING, CONSTRAINTS, ChatRequest
 
 # Only fields known to be harmless go upstream. Among the rest are some by which servers take another URL, model,
@@ -68,6 +68,7 @@ def read_chat(body: dict[str, Any], also_passed: Collection[str]) -> ChatRequest
         stop=tuple(filter(None, [stop] if isinstance(stop, str) else stop)),
         effort=effort,
         thinking=thinking,
+        optional={name: body[name] for name in ("reasoning_effort", "reasoning") if name in body},
         sampling={name: body[name] for name in ("temperature", "top_p", "top_k", "seed") if name in body},
         passed={
             name: value
@@ -82,11 +83,11 @@ def read_chat(body: dict[str, Any], also_passed: Collection[str]) -> ChatRequest
 def _keep_only_own_thinking(message: dict[str, Any]) -> None:
     """Clients send our account of an answer back, and servers would put it in the prompt as the model's thinking."""
     for name in (THINKING, "reasoning"):
-        own = pointed_to(message.get(name))
-        if own:
-            message[name] = own
-        elif own is not None or is_narration(message.get(name)):
-            del message[name]
+        if isinstance(shown := message.get(name), str) and shown:
+            own = pointed_to(shown)
+            message[name] = without_steps(shown) if own is None else own
+            if not message[name]:
+                del message[name]
 
 
 def _thinking_switch(body: dict[str, Any]) -> bool | None:

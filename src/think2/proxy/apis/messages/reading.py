@@ -19,10 +19,9 @@ from think2.proxy.request import ChatRequest
 Json = dict[str, Any]
 
 # These change the price or the speed at Anthropic, and never the answer.
-_IGNORED = {"cache_control", "context_management", "metadata", "service_tier", "speed"}
+_IGNORED = {"context_management", "metadata", "service_tier", "speed"}
 _AS_IN_CHAT = {"model", "max_tokens", "stream", "temperature", "top_p", "top_k", "think2"}
 _TOOL_CHOICES = {"auto": "auto", "any": "required", "none": "none"}
-_THINKING = {"enabled": True, "disabled": False}
 _BLOCKS_OF = {
     "system": ("text",),
     "user": ("text", "image", "document", "search_result", "tool_result"),
@@ -50,7 +49,7 @@ def count_tokens(body: Json, also_passed: Collection[str]) -> tuple[str, int]:
 
 def _translate(body: Json, also_passed: Collection[str]) -> ChatRequest:
     for name in body:
-        if name not in MessagesBody.model_fields and name not in _IGNORED and name not in also_passed:
+        if name not in MessagesBody.model_fields and name not in (*_IGNORED, "cache_control", *also_passed):
             raise unsupported(name, "Leave it out, or see --pass-field.")
     output, thinking, choice = (body.get(name, {}) for name in ("output_config", "thinking", "tool_choice"))
     wanted = output.get("format") or body.get("output_format")
@@ -72,7 +71,8 @@ def _translate(body: Json, also_passed: Collection[str]) -> ChatRequest:
     request = read_chat({name: value for name, value in chat.items() if value is not None}, also_passed)
     return replace(
         request,
-        thinking=_THINKING.get(thinking.get("type")),
+        thinking=thinking["type"] != "disabled" if thinking else None,
+        optional={**request.optional, **_only(body, "thinking", "cache_control")},
         shows_reasoning=thinking.get("type", "disabled") != "disabled" and thinking.get("display") != "omitted",
     )
 

@@ -59,9 +59,9 @@ class ToolChoice(BaseModel):
 
 class Thinking(BaseModel):
     type: Literal["enabled", "adaptive", "between_tools", "disabled"] = required(
-        "All but disabled add a thinking block with the drafts and checks. enabled turns the model's thinking on."
+        "Passed on. All but disabled add a thinking block with the model's thinking and the steps taken."
     )
-    budget_tokens: Count | None = about("Not enforced: use think2.max_total_tokens.")
+    budget_tokens: Count | None = about("Passed on.")
     display: str | None = about("omitted leaves the thinking block out.")
 
 
@@ -71,7 +71,7 @@ class OutputFormat(BaseModel):
 
 
 class OutputConfig(BaseModel):
-    effort: Effort | None = about("How much auto may spend on checking.")
+    effort: Effort | None = about("Passed on as reasoning_effort.")
     format: OutputFormat | None = about("Asks for JSON.")
 
 
@@ -90,7 +90,7 @@ class CountTokensBody(BaseModel):
 class MessagesBody(CountTokensBody):
     """Hints on speed are ignored. Other fields are refused by name."""
 
-    max_tokens: Count = required("Limits the content, not the checking.")
+    max_tokens: Count = required("Limits the reply, not the checking.")
     stream: bool | None = about("Send events as they happen.")
     stop_sequences: Annotated[list[Stop], Field(max_length=16)] | None = about("End the content, not the checking.")
     temperature: float | None = about("At 0, further samples are still drawn at random.", ge=0, le=1)

@@ -16,7 +16,17 @@ _NEEDS_STORAGE = ("previous_response_id", "conversation", "prompt", "background"
 _LOGPROBS = "message.output_text.logprobs"
 # Encrypted content is sent whenever the upstream will want it back, asked for or not.
 _INCLUDABLE = (_LOGPROBS, "reasoning.encrypted_content")
-_TRANSLATED = {"input", "instructions", "max_output_tokens", "text", "include", "store", "truncation", "metadata"}
+_TRANSLATED = {
+    "reasoning",
+    "input",
+    "instructions",
+    "max_output_tokens",
+    "text",
+    "include",
+    "store",
+    "truncation",
+    "metadata",
+}
 _ECHOED: dict[str, Any] = {
     "instructions": None,
     "max_output_tokens": None,
@@ -49,6 +59,7 @@ def read_responses(body: dict[str, Any], also_passed: Collection[str]) -> ChatRe
         "tools": [_nested(tool, "function") for tool in body.get("tools", ())],
         "tool_choice": _tool_choice(choice) if isinstance(choice, dict) else choice,
         "response_format": _nested(text["format"], "json_schema") if text.get("format") else None,
+        "reasoning_effort": body.get("reasoning", {}).get("effort"),
         "verbosity": text.get("verbosity"),
         "logprobs": _LOGPROBS in body.get("include", ()) or bool(body.get("top_logprobs")),
     }

@@ -34,17 +34,8 @@ export class TurnView {
 function answerCard(answer) {
   const badge = h("span", { className: `badge ${answer.status}` }, STATUS[answer.status]);
   const why = h("p", {}, answer.conclusion);
-  const listed = answer.findings.filter(({ check }) => !(check === "agreement" && answer.stop_reason === "agreement")); // `why` says it
-  const verdict = h("div", { className: "verdict" }, h("p", {}, badge, confidence(answer)), why, findingList(listed));
-  return h("section", { className: `answer ${answer.status}`, ariaLabel: "Answer" }, answerText(answer), verdict);
-}
-
-/** Lines of working fold away under their result, unless some of them are doubted. */
-function answerText({ html, findings, bare, is_reply: isReply, text }) {
-  const marked = markedText(html, findings);
-  if (isReply || !bare || !text.trim().includes("\n") || marked.querySelector("mark")) return marked;
-  const working = h("details", {}, h("summary", {}, "How it was worked out"), marked);
-  return h("div", { className: "text" }, h("p", { className: "result", dir: "auto" }, bare), working);
+  const verdict = h("div", { className: "verdict" }, h("p", {}, badge, confidence(answer)), why, findingList(answer.findings));
+  return h("section", { className: `answer ${answer.status}`, ariaLabel: "Answer" }, markedText(answer.html, answer.findings), verdict);
 }
 
 function confidence({ confidence, calibrated }) {

@@ -1,0 +1,81 @@
+"""What kind of answer a reply gives, where the caller named none. This never changes what the model is asked."""
+
+import re
+
+from think2.answers import marked_answers, read_answer
+from think2.answers.calculation import calculate
+from think2.answers.code import fenced_blocks
+from think2.answers.measures import whole_quantity
+from think2.answers.numerals import FIGURE, plain_numerals
+from think2.answers.options import inline_options
+from think2.answers.prose import first_sentence
+from think2.answers.quantities import read_quantity
+from think2.models.base import message_text
+from think2.reasoning.records.query import Query, last_turn
+
+SHORT_ANSWER_WORDS = 6
+
+# The request stands at the start or the end of a long message.
+_EDGE = 1500
+_BRIEF_CHARS = 200
+_EQUATION = re.compile(r"\d[^=≈\n]{0,60}[=≈][ *$€£\\]{0,6}-?\d")
+_LIST_NUMBER = re.compile(r"(?m)^\W{0,4}\d{1,2}[.)] ")
+
+
+def as_answered(query: Query, text: str) -> Query:
+    """The query with the kind of answer that this reply gives. It is unchanged where the whole reply is the answer."""
+    if query.form == "short" or not text.strip():
+        return query
+    if query.schema or text.lstrip().startswith(("{", "[", "```json")):
+        is_one_result = len(FIGURE.findall(text)) == 1 and not query.source_texts and _works_out_number(query, text)
+        return query.inferred("number") if is_one_result and query.schema else query
+    if query.is_question:
+        if (calculation := calculate(query.question)) and (calculation.kind == "text" or read_quantity(text)):
+            return query.inferred(calculation.kind)
+        if (inline := inline_options(_edges(query.question))) and read_answer(text, "choice", options=inline[1]):
+            return query.inferred("choice", inline[1])
+    if "```" in text:
+        return query.inferred("code") if "```py" in text and any(b.is_solution for b in fenced_blocks(text)) else query
+    marked = marked_answer(text)
+    if marked and "\\boxed" in text and not whole_quantity(plain_numerals(marked)):
+        return query.inferred("math")
+    if (marked and whole_quantity(plain_numerals(marked))) or _works_out_number(query, text):
+        return query.inferred("number")
+    return query.inferred("text") if marked else query
+
+
+def marked_answer(text: str) -> str | None:
+    """The few words that a reply marks as its answer, as in "The final answer is 42"."""
+    marked = marked_answers(text, "text")
+    return marked[-1] if marked and len(marked[-1].split()) <= SHORT_ANSWER_WORDS else None
+
+
+def asked_figures(query: Query) -> set[str]:
+    """Those of the question. A follow-up, such as "And half of that?", also works on those of the turns before it."""
+    if not query.is_question:
+        return set()
+    end = last_turn(query.messages) + 1
+    turns = (message for message in query.messages[max(0, end - 3) : end] if message["role"] in ("user", "assistant"))
+    return {figure for turn in turns for figure in figures_in(message_text(turn))}
+
+
+def figures_in(text: str) -> set[str]:
+    return set(FIGURE.findall(plain_numerals(_LIST_NUMBER.sub("", _edges(text)))))
+
+
+def _works_out_number(query: Query, text: str) -> bool:
+    """True if the reply shows a calculation, or opens with a new figure that the question's figures may give."""
+    if not FIGURE.search(text) or not (given := asked_figures(query)):
+        return False
+    if _EQUATION.search(text):
+        return True
+    is_brief = len(text) <= _BRIEF_CHARS
+    new = figures_in(text if is_brief else first_sentence(text.strip())) - given
+    if not new or all(any(figure in source for source in query.source_texts) for figure in new):
+        return False
+    is_bare = len(text.split()) <= SHORT_ANSWER_WORDS or marked_answer(text) is not None
+    return is_bare or len(figures_in(query.question)) > 1
+
+
+def _edges(text: str) -> str:
+    return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"

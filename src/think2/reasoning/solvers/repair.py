@@ -1,0 +1,113 @@
+"""An attempt that is told the faults of an earlier one, or is shown the working of a witness that outvoted it."""
+
+from typing import Any
+
+from think2.answers.grounding.words import folded_words
+from think2.answers.structured import ToolCall
+from think2.models.base import Message, message_text
+from think2.reasoning.calls.reading import attempt_of, read_value
+from think2.reasoning.policy import Rung
+from think2.reasoning.prompts import with_last_text
+from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import last_turn
+from think2.reasoning.records.steps import Call, RepairAdvice
+from think2.reasoning.solvers.reply import ask, follow_up, prompt_for, read
+from think2.reasoning.workspace import Workspace
+
+_FAULTS_TOLD = 3
+_WORKING_CHARS = 4000
+_ECHO_WORDS = 6
+_RESTATED_CHARS = 500
+
+
+async def solve(
+    context: Workspace, rung: Rung, faulty: Attempt, witness: Attempt | None = None, *, logprobs: bool = False
+) -> Attempt:
+    query, prompts = context.query, context.setup.prompts
+    confirmed = [finding for finding in faulty.findings if finding.is_confirmed_fault]
+    # A proof's advice comes first.
+    advised = sorted((finding for finding in confirmed if finding.advice), key=lambda f: f.strength != "proof")
+    advice = (advised[0].advice if advised and not witness else None) or RepairAdvice()
+    if advice.tool_calls:
+        return attempt_of(query, faulty.calls[0].model_copy(update={"tool_calls": advice.tool_calls, "text": ""}))
+
+    # Where the advice shows only a part of the working, its other faults are out of view.
+    told = [finding for finding in confirmed if not (advice.shown and finding.advice and finding is not advised[0])]
+    faults = "\n".join(finding.message for finding in told[:_FAULTS_TOLD])
+    if witness:
+        faults = prompts.fill("reply", "outvoted", working=witness.text[-_WORKING_CHARS:])
+    options: dict[str, Any] = {"purpose": "repair", "logprobs": logprobs}
+    messages, is_appended = prompt_for(context, rung), context.appends_corrections
+    if is_appended:
+        messages += follow_up(faulty.text, prompts.fill("reply", "correct", faults=faults))
+        options |= {"thinking": False, "tool_calls": "forbid"}
+    elif faulty.tool_calls:
+        messages += _refused_calls(faulty, prompts.fill("reply", "redo_call", faults=faults))
+    elif rung.is_reply:
+        messages += follow_up(advice.shown or faulty.text, _request_for_reply(context, advice, faults))
+    else:
+        messages = _with_working(context, messages, faulty, advice, faults)
+    call = await ask(context, rung, messages, **options)
+    if rung.is_reply and not witness:
+        call = _without_echo(context, call, message_text(messages[-1]))
+    attempt = await read(context, rung, call)
+    return attempt.model_copy(update={"saw_witness": witness is not None, "appended": is_appended})
+
+
+async def in_schema(context: Workspace, working: Call) -> Call:
+    """Working under one of the paper's prompts cannot fit the caller's schema, so the model is asked for the JSON."""
+    assert context.query.schema is not None
+    request = context.setup.prompts.fill("reply", "fit_schema", description=context.query.schema.description)
+    messages = [*working.messages, *follow_up(working.text, request)]
+    return await context.call(messages, purpose="repair", thinking=False, is_reply=True, tool_calls="forbid")
+
+
+def _request_for_reply(context: Workspace, advice: RepairAdvice, faults: str) -> str:
+    """The repair is delivered too, so it must be whole, and must not read as a correction."""
+    query, prompts = context.query, context.setup.prompts
+    request = prompts.fill(*advice.prompt or ("reply", "redo"), faults=faults)
+    if query.schema:
+        return f"{request}\n\n{prompts.fill('reply', 'fit_schema', description=query.schema.description)}"
+    # A small model answers in the language of the last words that it read.
+    return f"{request}\n\n{query.question}" if query.is_question and len(query.question) <= _RESTATED_CHARS else request
+
+
+def _with_working(
+    context: Workspace, prompt: list[Message], faulty: Attempt, advice: RepairAdvice, faults: str
+) -> list[Message]:
+    prompts = context.setup.prompts
+    values = {"faults": faults, "answer_format": prompts.answer_format(context.query)}
+    if context.query.kind == "code":  # shown its faulty code, a small model copies it out again
+        request = prompts.fill("regulator", "rewrite", **values)
+        return with_last_text(prompt, f"{message_text(prompt[last_turn(prompt)])}\n\n{request}")
+    request = prompts.fill(*advice.prompt or ("regulator", "repair"), **values)
+    return [*prompt, *follow_up(advice.shown or faulty.text, request)]
+
+
+def _without_echo(context: Workspace, call: Call, request: str) -> Call:
+    """A small model copies the lines of the request for a repair into its reply, where the user would read them."""
+    told = [folded_words(line) for line in request.removesuffix(context.query.question).splitlines()]
+
+    def is_echo(words: list[str]) -> bool:
+        # The end of a line too, unless that is a quotation of the sources, which the reply may well repeat.
+        ends = (said[-len(words) :] for said, line in zip(told, request.splitlines(), strict=False) if '"' not in line)
+        return len(words) >= _ECHO_WORDS and (words in told or words in ends)
+
+    lines = call.text.splitlines()
+    kept = [line for line in lines if not is_echo(folded_words(line))]
+    if len(kept) == len(lines) or not (text := "\n".join(kept).strip()):
+        return call
+    return call.model_copy(update={"text": text, "value": read_value(context.query, text, call.finish_reason)})
+
+
+def _refused_calls(faulty: Attempt, why: str) -> list[Message]:
+    """The faults go back as the calls' results. Shown its call as text, a model answers with text."""
+    calls = []
+    for number, made in enumerate(faulty.tool_calls):
+        call = ToolCall.read(made)
+        # Servers refuse a history with arguments that do not parse.
+        function = {"name": call.name, "arguments": call.text if isinstance(call.arguments, dict) else "{}"}
+        calls.append(made | {"id": made.get("id") or f"call_{number}", "function": function})
+    state = faulty.calls[0].provider_state if faulty.calls else {}
+    results = [{"role": "tool", "tool_call_id": call["id"], "content": why} for call in calls]
+    return [{"role": "assistant", "content": faulty.text, **state, "tool_calls": calls}, *results]

@@ -1,0 +1,20 @@
+"""Ending a call at the end of its first code block. A small model goes on to explain the program at length."""
+
+import re
+
+from think2.models.base import Delta
+from think2.reasoning.watchers.base import Halt
+
+# Only once more follows. A call that ends by itself reports its tokens, and one that is hung up on does not.
+_PAST_BLOCK = re.compile(r"```.*?\n[ \t]*```\s+\S", re.DOTALL)
+
+
+class FenceWatcher:
+    def __init__(self) -> None:
+        self._text = ""
+
+    def feed(self, delta: Delta) -> Halt | None:
+        if delta.thinking:
+            return None
+        self._text += delta.text
+        return Halt("stop") if self._text.count("```") > 1 and _PAST_BLOCK.search(self._text) else None
