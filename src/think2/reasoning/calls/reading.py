@@ -6,6 +6,7 @@ import functools
 from think2.answers import asame_answer, marked_answers, read_answer
 from think2.answers.calculation import calculate
 from think2.answers.grounding.statements import declines
+from think2.answers.markers import find_marks
 from think2.answers.numerals import FIGURE
 from think2.answers.quantities import Quantity, read_quantity, stated_quantities, with_unit_of_working
 from think2.answers.statements import final_section, self_corrections
@@ -76,7 +77,7 @@ def bare_answer(query: Query, value: str | None, quantity: Quantity | None) -> s
 
 def _quantity(query: Query, text: str, finish_reason: str) -> Quantity | None:
     found = (_read_once if len(text) <= _CACHED_CHARS else read_quantity)(text, finish_reason=finish_reason)
-    if found is None and query.kind_inferred and finish_reason == "stop" and FIGURE.search(text):
+    if found is None and query.kind_inferred and finish_reason == "stop" and not find_marks(text, "number"):
         # A reply to a question of several parts has several results.
         return next(reversed(stated_quantities(text)), None)
     return found

@@ -11,6 +11,7 @@ from think2.reasoning.records.evidence import Evidence, MonitorResult
 # Votes closer than this are a tie, whatever the order in which they were summed.
 _TIE = 1e-9
 _LARGEST_SCORE = 8
+_CLEAR_LEAD = 1.5
 
 
 def _clip(value: float, bound: float) -> float:
@@ -204,7 +205,7 @@ class Tally:
         """Most of the answers, or a good part of them and twice the nearest rival."""
         share = leader.size / sum(group.size for group in self.groups.values())
         if leader.witnesses > 1 and (share > 0.5 or (share == 0.5 and len(leader.models) > 1)):
-            return leader.mass >= 1.5 * rival
+            return leader.mass >= _CLEAR_LEAD * rival
         return leader.witnesses > 2 and share >= 1 / 3 and leader.mass >= 2 * rival
 
     @property
@@ -214,14 +215,17 @@ class Tally:
 
     def winner_over_reply(self) -> AnswerGroup | None:
         """The leading answer, if the first reply must give way: it is broken, disproved or clearly outvoted."""
-        (leader, rival), first = self.standings(), self.first_reply
+        (leader, _), first = self.standings(), self.first_reply
         if leader is None or first is None or self.delivery != "reply":
             return None
         if first.evidence.faulty or first.evidence.answer is None:
             return leader if leader.best.soundness > first.soundness else None
         if leader.best.evidence.answer == first.evidence.answer or leader.best.faulty:
             return None
-        return leader if leader.best.tier > first.tier or self.leads_clearly(leader, rival) else None
+        # A lone witness wins only if it is a stronger way to answer, such as a larger model. A program never is.
+        is_credible = leader.witnesses > 1 or (leader.strength > first.strength and leader.methods == {False})
+        outvotes = is_credible and leader.mass >= _CLEAR_LEAD * self.groups[first.evidence.answer].mass
+        return leader if leader.best.tier > first.tier or outvotes else None
 
     def reply_for(self, group: AnswerGroup) -> Vote | None:
         """A whole reply with no confirmed fault that gives this answer."""

@@ -71,7 +71,7 @@ def why_reply(tally: Tally) -> str:
 
 
 def why_rewrite(tally: Tally, winner: AnswerGroup) -> str:
-    said = _agreement(tally, winner) if winner.size > 1 else f"Attempt {winner.best.index + 1} has no fault"
+    said = _agreement(tally, winner) if winner.size > 1 else f"Attempt {winner.best.index + 1} is more reliable"
     return f"{said}, so the reply is written again."
 
 
