@@ -4,7 +4,7 @@ import argparse
 import gc
 from pathlib import Path
 
-from benchmarks.regulator import cascade, plots, risk, samples
+from benchmarks.regulator import cascade, choices, plots, risk, samples
 from benchmarks.regulator.constants import Constants
 from benchmarks.regulator.recordings import TASKS, load
 
@@ -22,7 +22,7 @@ def main() -> None:
         gc.freeze()  # The collector would otherwise keep walking 300,000 attempts that never die.
         constants = Constants(tasks)
         if part == "constants":
-            print(repr(constants.derive()))
+            print(f"{constants.derive()!r}\nCHOICE_DISCOUNT = {choices.derive()}")
             return
         scores = {task: samples.score(task, models, constants) for task, models in tasks.items()}
         samples.report(scores)

@@ -32,17 +32,19 @@ def load(task: str) -> dict[str, list[Gathered]]:
     by_model = defaultdict(list)
     for row in rows(f"samples_{TASKS[task]}_answers"):
         by_model[row["model"]].append(row)
-    return {model: _questions(found) for model, found in sorted(by_model.items())}
+    return {
+        model: _questions(found, "choice" if task == "GPQA" else "value") for model, found in sorted(by_model.items())
+    }
 
 
-def _questions(found: list[dict[str, Any]]) -> list[Gathered]:
+def _questions(found: list[dict[str, Any]], form: str) -> list[Gathered]:
     # A sample whose length was not recorded is charged the model's median, and gives no evidence by its length.
     median = round(statistics.median(count for row in found for count in row["tokens"] if count))
     questions = []
     for row in sorted(found, key=lambda row: row["item"]):
         answers = [None if answer in (None, "") else str(answer) for answer in row["publisher_answers"]]
         attempts = [
-            Evidence(rung="sample", answer=answer, tokens=count or 0, spent=count or median)
+            Evidence(rung="sample", answer=answer, form=form, tokens=count or 0, spent=count or median)
             for answer, count in zip(answers, row["tokens"], strict=True)
         ]
         questions.append(Gathered(row["item"], attempts, [answer == row["gold"] for answer in answers]))

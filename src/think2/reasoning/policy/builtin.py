@@ -34,6 +34,9 @@ DERIVED = Weights(
     },
 )
 
+CHOICE_DISCOUNT = -0.88
+"""In log-odds: among few options, a model often repeats a wrong one. Printed by the same command."""
+
 # Set by judgement: the recorded samples hold no text, tests or second model to measure these on.
 ASSUMED = Weights(
     vote={"cut_off": -1.0},

@@ -78,6 +78,7 @@ class AnswerGroup:
     size: int = 0
     witnesses: int = 0
     """The votes with no fault standing against them."""
+    programs: int = 0
     mass: float = 0
     length: float = 0
     logprob: float = 0
@@ -85,6 +86,9 @@ class AnswerGroup:
     models: set[str] = field(default_factory=set)
     methods: set[bool] = field(default_factory=set)
     """Of its witnesses: `True` for a program, and `False` for prose."""
+
+    def is_of(self, vote: Vote) -> bool:
+        return self.best.evidence.answer == vote.evidence.answer
 
 
 class Tally:
@@ -179,6 +183,7 @@ class Tally:
         elif (vote.soundness, not vote.rung.is_program) > (group.best.soundness, not group.best.rung.is_program):
             group.best = vote
         group.size += 1
+        group.programs += vote.rung.is_program
         group.mass += vote.weight
         group.length += vote.flaws["length"]
         group.logprob += vote.flaws["logprob"]
@@ -272,7 +277,6 @@ class Tally:
             "supported": best.supported and not best.faulty,
             "cut_off": best.flaws["cut_off"],
             "logprob": leader.logprob / leader.size,
-            "choice": best.evidence.form == "choice" and best.tier == 0,
             "climb": upcoming is not None and not self.samples[upcoming.name],
             "headroom": max(0.0, math.log(max(untried) / leader.strength)) if untried else 0.0,
         }

@@ -14,7 +14,7 @@ FLAWS = ("length", "logprob", "cut_off")
 
 SIGNALS = (
     "base", "margin", "odds", "share", "votes", "alone", "length", "leader_length", "models", "methods", "strength",
-    "passed", "failed", "supported", "cut_off", "logprob", "choice", "climb", "headroom",
+    "passed", "failed", "supported", "cut_off", "logprob", "climb", "headroom",
 )  # fmt: skip
 """What is known of the leading answer, monitors aside. `tally.py` defines each."""
 

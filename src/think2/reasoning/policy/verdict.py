@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from think2.reasoning.policy.builtin import CHOICE_DISCOUNT
 from think2.reasoning.policy.tally import AnswerGroup, Tally, weigh
 from think2.reasoning.policy.types import Stop
 from think2.reasoning.records.evidence import MonitorResult, Status
@@ -91,6 +92,8 @@ def why_go_on(tally: Tally, leader: AnswerGroup | None, repairs: int | None) -> 
 
 def _confidence(tally: Tally, leader: AnswerGroup, rival: float) -> float:
     log_odds = weigh(tally.policy, "confidence", tally.signals(leader, rival), leader.best.results)
+    if leader.best.evidence.form == "choice" and leader.best.tier == 0 and not tally.policy.fitted:
+        log_odds += CHOICE_DISCOUNT
     chance = 1 / (1 + math.exp(-max(-30.0, min(30.0, log_odds))))
     return chance * FAULTY_CEILING if leader.best.faulty else chance
 
@@ -101,8 +104,10 @@ def _weigh_up(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, 
         return "checked", "checks_passed", f"Attempt {best.index + 1} passed {_checks(best.results, 'proves')}"
     if fault := _fault(leader):
         return "doubtful", None, f"The {'best attempt' if len(tally.attempts) > 1 else 'answer'} {fault}"
-    if any(group.best.tier > 0 for group in tally.groups.values() if group is not leader):
+    if any(group.best.tier > 0 for group in tally.groups.values() if not group.is_of(best)):
         return "doubtful", None, "Another attempt proved a different answer"
+    if any(group.programs > 1 for group in tally.groups.values() if not group.is_of(best)) and not leader.programs:
+        return "doubtful", None, "Two programs compute a different answer"
     if tally.leads_clearly(leader, rival):
         if best.evidence.form == "choice" and len(leader.models) == 1 and not (tally.policy.fitted or best.supported):
             return "unchecked", None, f"{_agreement(tally, leader)}, but one model often repeats a wrong choice"
