@@ -12,7 +12,7 @@ _FILES = ("graded_commonsenseqa", "cascade_aqua_direct_cot")
 
 
 def derive() -> float:
-    """The log-odds that two agreeing answers of one model are right, less those that the built-in rule gives a value."""
+    """The log-odds that two agreeing choices of one model are right, less the built-in rule's for a value."""
     shares = []
     for name in _FILES:
         answers = defaultdict(lambda: defaultdict(list))
