@@ -79,8 +79,9 @@ def default_max_calls(setup: Setup) -> int:
 
 
 def may_be_computed(query: Query) -> bool:
-    """Whether a program could be a witness. A number that is only recalled has nothing to compute."""
-    return query.kind == "number" and query.form == "short" and bool(asked_figures(query) or query.source_texts)
+    """Whether a program could be a witness."""
+    has_figures = query.asks_for_value or bool(asked_figures(query) or query.source_texts)
+    return query.kind == "number" and query.form == "short" and has_figures
 
 
 def is_embedded(setup: Setup) -> bool:

@@ -13,7 +13,7 @@ from think2.answers.sandbox import run_program
 from think2.errors import SandboxError
 from think2.models.base import Model, Request, message_text
 from think2.models.threads import in_daemon
-from think2.reasoning.calls.kinds import marked_answer
+from think2.reasoning.calls.kinds import asked_figures, marked_answer
 from think2.reasoning.calls.reading import bare_answer
 from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.policy import Rung
@@ -61,7 +61,8 @@ async def solve(context: Workspace, rung: Rung) -> Attempt:
 
 
 async def _ask(context: Workspace, rung: Rung) -> Call:
-    key = "write" if context.query.asks_for_value else "offer"
+    # A number that is asked for without any figures may be one to recall.
+    key = "write" if context.query.asks_for_value and asked_figures(context.query) else "offer"
     prompt = context.setup.prompts.put_question(with_sources(context.query), "program", key)
     options: dict[str, Any] = {
         "purpose": rung.name,
