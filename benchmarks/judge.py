@@ -22,7 +22,7 @@ from sklearn.metrics import roc_auc_score
 
 import think2
 from benchmarks.sources import fold_models, load
-from think2.answers.grounding import report as comparing
+from think2.checks.screen import report as comparing
 from think2.models.base import Restart
 from think2.models.server import ServerModel
 from think2.settings import Endpoint

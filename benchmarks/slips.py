@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from think2.answers.slips import Slip, find_slips
+from think2.checks.arithmetic import Slip, find_slips
 from think2.reasoning.monitors.arithmetic import is_relied_on
 
 HALVES = ("development", "held-out")

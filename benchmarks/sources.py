@@ -27,9 +27,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import think2
-from think2.answers.grounding import compare, report, wording
-from think2.answers.grounding.report import LEAST_HAZARD
-from think2.answers.grounding.wording import RiskModel
+from think2.checks.screen import compare, report, wording
+from think2.checks.screen.report import LEAST_HAZARD
+from think2.checks.screen.wording import RiskModel
 
 TARGETS = {"ragtruth_qa": 0.86, "ragtruth_summary": 0.72, "begin_wow": 0.90}
 FOLDS = 5

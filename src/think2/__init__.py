@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from think2.answers import Outcome, extract, grade
-    from think2.answers.slips import Slip, find_slips
+    from think2.checks.arithmetic import Slip, find_slips
     from think2.client.asynchronous import AsyncClient
     from think2.client.blocking import Client
     from think2.client.shared import aask, acheck, ask, check
@@ -59,7 +59,7 @@ __all__ = [
 # Names are imported on first use, so that the command and the helper processes start quickly.
 _HOMES = {
     "answers": ("Outcome", "extract", "grade"),
-    "answers.slips": ("Slip", "find_slips"),
+    "checks.arithmetic": ("Slip", "find_slips"),
     "client.asynchronous": ("AsyncClient",),
     "client.blocking": ("Client",),
     "client.shared": ("aask", "acheck", "ask", "check"),

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from think2 import extract
-from think2.answers import units
 from think2.answers.quantities import read_quantity, same_quantity
-from think2.answers.tables import table
+from think2.text import units
+from think2.text.tables import table
 
 READINGS = [
     ("2 hours 15 minutes", "2.25", "hours", "2 hours 15 minutes"),

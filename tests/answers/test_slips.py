@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from think2.answers.slips import Slip, find_slips
+from think2.checks.arithmetic import Slip, find_slips
 from think2.errors import UsageError
 
 # Each is true with the first value in place of @, and a slip with the second.

@@ -5,9 +5,9 @@ import json
 import threading
 
 import pytest
+from think2.proxy.planner import RequestPlanner
 
 from tests.scripted import Fail, Say, wait_until
-from think2.proxy.planner import RequestPlanner
 
 pytestmark = pytest.mark.needs("browser")
 

@@ -77,7 +77,7 @@ def test_a_long_reply_is_checked_beside_other_requests_until_its_caller_hangs_up
         time.sleep(0.02)
         return []
 
-    monkeypatch.setattr("think2.answers.slips.find._false_steps_with_notes", slowly)
+    monkeypatch.setattr("think2.checks.arithmetic.find._false_steps_with_notes", slowly)
     steps = "".join(f"Then {n} + {n} = {2 * n} pens.\n" for n in range(2100))
     whole = {"choices": [{"message": {"content": f"{steps}The final answer is 7."}, "finish_reason": "stop"}]}
     server.script(lambda body: "{}" if "Hello" in last_text(body) else Fail(200, whole))

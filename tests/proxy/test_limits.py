@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from think2.proxy.content import StopFilter
 
 from tests.proxy.replies import TOOLS, asking
 from tests.scripted import Say, wait_until
 from think2.proxy.body import parse_body
-from think2.proxy.content import StopFilter
 from think2.proxy.errors import ApiError
 
 TESTED = {"tests": "assert double(2) == 4"}

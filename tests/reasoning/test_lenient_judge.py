@@ -5,8 +5,8 @@ import re
 import pytest
 
 import think2
-from think2.answers.grounding.report import indexed
-from think2.answers.grounding.words import content_stems
+from think2.checks.screen.report import indexed
+from think2.text.words import content_stems
 
 POLICY = """\
 Items may be returned within 45 days of delivery. Refunds are paid within 10 days. Sale items cannot be returned.

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import think2
 from tests.scripted import Fail, last_text
-from think2.answers.grounding.recognising import split_document
+from think2.checks.screen.recognising import split_document
 from think2.client.questions import make_query
 from think2.reasoning.monitors import sources as monitor
 

@@ -6,7 +6,9 @@ from string import ascii_uppercase
 from typing import TypeAlias
 
 from think2.answers.markers import Mark
-from think2.answers.prose import (
+from think2.answers.text import normalise
+from think2.errors import UsageError
+from think2.text.prose import (
     ALTERNATIVE,
     CONCLUDING,
     MAX_STATEMENT_CHARS,
@@ -19,9 +21,7 @@ from think2.answers.prose import (
     first_sentence,
     without_markup,
 )
-from think2.answers.tables import UNSPACED, any_of, table
-from think2.answers.text import normalise
-from think2.errors import UsageError
+from think2.text.tables import UNSPACED, any_of, table
 
 Options: TypeAlias = Sequence[str] | Mapping[str, str]
 

@@ -8,10 +8,10 @@ from think2.answers import choice, code, literal, math, number, text
 from think2.answers.choice import Options
 from think2.answers.kinds import check_kind
 from think2.answers.markers import MAX_ANSWER_CHARS, Mark, find_marks
-from think2.answers.prose import UNDECIDED, Reading, Undecided, first_sentence, is_placeholder, overruns
 from think2.answers.structured.grading import read_json
 from think2.errors import UsageError
 from think2.models.thinking import split_thinking
+from think2.text.prose import UNDECIDED, Reading, Undecided, first_sentence, is_placeholder, overruns
 
 T = TypeVar("T")
 

@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from think2.answers.markers import MAX_ANSWER_CHARS, Mark
-from think2.answers.prose import (
+from think2.answers.python_source import parse_python
+from think2.text.prose import (
     ALTERNATIVE,
     REFUSAL,
     UNDECIDED,
@@ -15,7 +16,6 @@ from think2.answers.prose import (
     first_sentence,
     is_placeholder,
 )
-from think2.answers.python_source import parse_python
 
 _STRING = r"""[bBrRuU]?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _ATOM = re.compile(rf"{_STRING}|[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?|True|False|None|set\(\)")

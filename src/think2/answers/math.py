@@ -6,10 +6,10 @@ from fractions import Fraction
 from think2.answers import number
 from think2.answers.markers import Mark
 from think2.answers.math_process import Verdict, equivalent
-from think2.answers.measures import Quantity, whole_quantity
-from think2.answers.numerals import NUMERAL, amount_of, plain_numerals, value_of, with_carets
 from think2.answers.outcome import Outcome
-from think2.answers.prose import (
+from think2.answers.values import same_value
+from think2.text.numerals import NUMERAL, amount_of, plain_numerals, value_of, with_carets
+from think2.text.prose import (
     ALTERNATIVE,
     MAX_STATEMENT_CHARS,
     REFUSAL,
@@ -20,7 +20,7 @@ from think2.answers.prose import (
     overruns,
     without_markup,
 )
-from think2.answers.values import same_value
+from think2.text.quantities import Quantity, whole_quantity
 
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$(.+?)(?<!\\)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _OR = re.compile(rf",? \(?{ALTERNATIVE} ")

@@ -6,9 +6,8 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from think2.answers.markers import Mark
-from think2.answers.measures import Quantity, quantity_at
-from think2.answers.numerals import CURRENCY, NUMERAL, amount_of, plain_numerals, value_of
-from think2.answers.prose import (
+from think2.text.numerals import CURRENCY, NUMERAL, amount_of, plain_numerals, value_of
+from think2.text.prose import (
     ALTERNATIVE,
     CONCLUDING,
     MAX_STATEMENT_CHARS,
@@ -20,7 +19,8 @@ from think2.answers.prose import (
     first_sentence,
     overruns,
 )
-from think2.answers.tables import WORD_START, any_of, table
+from think2.text.quantities import Quantity, quantity_at
+from think2.text.tables import WORD_START, any_of, table
 
 Located: TypeAlias = Quantity | Reading
 """A quantity, or as text an expression that was left unfinished."""

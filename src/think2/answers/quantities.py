@@ -9,9 +9,9 @@ from itertools import islice
 from think2.answers import number
 from think2.answers.extraction import committed, visible_reply
 from think2.answers.markers import Mark
-from think2.answers.measures import Quantity, is_implied, quantity_at, same_quantity
-from think2.answers.numerals import NUMERAL, plain_numerals
-from think2.answers.prose import MAX_STATEMENT_CHARS
+from think2.text.numerals import NUMERAL, plain_numerals
+from think2.text.prose import MAX_STATEMENT_CHARS
+from think2.text.quantities import Quantity, is_implied, quantity_at, same_quantity
 
 __all__ = [
     "Quantity",

@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 
 from think2.answers.markers import Mark
-from think2.answers.numerals import CURRENCY, with_carets
-from think2.answers.prose import (
+from think2.answers.values import same_value
+from think2.text.numerals import CURRENCY, with_carets
+from think2.text.prose import (
     CONCLUDING,
     MATHS_IN_DOLLARS,
     REFUSAL,
@@ -18,8 +19,7 @@ from think2.answers.prose import (
     sentence_end,
     without_markup,
 )
-from think2.answers.tables import any_of, table
-from think2.answers.values import same_value
+from think2.text.tables import any_of, table
 
 MAX_UNMARKED_CHARS = 400
 MAX_STATEMENT_WORDS = 25

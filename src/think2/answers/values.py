@@ -4,8 +4,8 @@ import calendar
 import re
 from collections.abc import Hashable
 
-from think2.answers.measures import same_quantity, whole_quantity
-from think2.answers.numerals import plain_numerals
+from think2.text.numerals import plain_numerals
+from think2.text.quantities import same_quantity, whole_quantity
 
 MAX_VALUE_CHARS = 80
 
@@ -35,7 +35,7 @@ def same_value(first: str, second: str) -> bool | None:
 
 def _moment(text: str) -> Hashable:
     """The day and the time that the whole text names. One that can be read in two ways names none."""
-    from think2.answers.grounding.dates import find_dates, find_times
+    from think2.text.dates import find_dates, find_times
 
     day = minute = None
     text = re.sub(r"(?<=\d{4}-\d\d-\d\d) 00:00:00\Z", "", text)  # as pandas and databases write a day

@@ -10,7 +10,6 @@ from typing import Any
 import platformdirs
 import typer
 
-from think2.answers.grounding.files import load_sources
 from think2.cli.output import complain, printable
 from think2.cli.story import Story
 from think2.client.blocking import Client
@@ -18,6 +17,7 @@ from think2.errors import Think2Error, UsageError
 from think2.reasoning.policy import parse_effort
 from think2.reasoning.records.events import Result
 from think2.settings import decode_text
+from think2.text.documents import load_sources
 
 _COMMAND = re.compile(r"/([a-z]+)(?:\s+(.*))?", re.DOTALL)
 _HELP = """\

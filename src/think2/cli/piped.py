@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from think2.answers.grounding.files import MAX_FILE_BYTES, load_sources, read_source
 from think2.cli.output import complain
 from think2.client.questions import MAX_QUESTION_CHARS
 from think2.errors import UsageError
 from think2.settings import decode_text
+from think2.text.documents import MAX_FILE_BYTES, load_sources, read_source
 
 # Cron, CI and many parent programs leave a pipe open and never write to it.
 FIRST_SILENCE = 2.0

@@ -7,7 +7,6 @@ from string import ascii_uppercase
 from typing import Any
 
 from think2.answers import check_gold, check_kind
-from think2.answers.grounding import load_sources
 from think2.answers.options import inline_options
 from think2.answers.structured import Schema
 from think2.answers.structured.schema import ANY_OBJECT
@@ -17,6 +16,7 @@ from think2.reasoning.monitors.checks import require_two_arguments
 from think2.reasoning.prompts import PROMPT_SETS
 from think2.reasoning.records.query import Check, Query, last_turn
 from think2.settings import read_text, suggest
+from think2.text.documents import load_sources
 
 MAX_QUESTION_CHARS = 32 << 20
 _ROLES = ("system", "developer", "user", "assistant", "tool")

@@ -10,9 +10,9 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from think2.answers.grounding.files import read_source
 from think2.proxy.errors import ApiError, invalid
 from think2.proxy.guard import Headers
+from think2.text.documents import read_source
 
 MAX_DEPTH = 64
 MAX_VALUES = 200_000

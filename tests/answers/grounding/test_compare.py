@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from think2.answers.grounding import compare
-from think2.answers.grounding.judging import as_data, put_to_judge, read_judgements
-from think2.answers.grounding.report import MAX_SOURCE_CHARS, indexed
-from think2.answers.grounding.statements import split_statements
+from think2.checks.screen import compare
+from think2.checks.screen.judging import as_data, put_to_judge, read_judgements
+from think2.checks.screen.report import MAX_SOURCE_CHARS, indexed
+from think2.checks.screen.statements import split_statements
 from think2.errors import UsageError
 
 POLICY = """\

@@ -5,8 +5,9 @@ import pypdf
 import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from think2.answers.grounding import files, load_sources, read_source
+from think2.checks.screen import files
 from think2.errors import MissingExtraError, UsageError
+from think2.text.documents import load_sources, read_source
 
 TEXT = "Rückgabe: 30 Tage.\nVersand: 5 €.\n"
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from think2.answers.grounding import SourceIndex
+from think2.text.index import SourceIndex
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from think2.answers import units
 from think2.answers.calculation.language import Language
 from think2.answers.calculation.result import NumberResult
-from think2.answers.measures import Quantity, whole_quantity
-from think2.answers.numerals import NUMERAL, amount_of, in_decimals, is_ambiguous, marks_shown
+from think2.text import units
+from think2.text.numerals import NUMERAL, amount_of, in_decimals, is_ambiguous, marks_shown
+from think2.text.quantities import Quantity, whole_quantity
 
 MAX_RESULT_BITS = 3_300
 """About a thousand digits."""

@@ -3,11 +3,11 @@
 from datetime import date, timedelta
 from fractions import Fraction
 
-from think2.answers import units
 from think2.answers.calculation.arithmetic import operand
 from think2.answers.calculation.language import Language
 from think2.answers.calculation.result import Calculation, DateResult, NumberResult, WeekdayResult
-from think2.answers.grounding.dates import find_dates
+from think2.text import units
+from think2.text.dates import find_dates
 
 _DAYS: dict[units.Meanings, int] = {("day",): 1, ("week",): 7}
 _MONTHS: dict[units.Meanings, int] = {("month",): 1, ("year",): 12}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
-from think2.answers.numerals import in_decimals
-from think2.answers.tables import UNSPACED, WORD_END, WORD_START, any_of, spellings, table
+from think2.text.numerals import in_decimals
+from think2.text.tables import UNSPACED, WORD_END, WORD_START, any_of, spellings, table
 
 _LETTER = rf"[^\W\d{UNSPACED}]"
 _PLACEHOLDER = re.compile(r"\{(\w)\}")

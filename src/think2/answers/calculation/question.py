@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from think2.answers import units
 from think2.answers.calculation import arithmetic, dates
 from think2.answers.calculation.language import Language, closing_words, conventions, languages
 from think2.answers.calculation.result import Calculation, NumberResult
-from think2.answers.numerals import plain_numerals
+from think2.text import units
+from think2.text.numerals import plain_numerals
 
 MAX_QUESTION_CHARS = 300
 MAX_WORDS = 18

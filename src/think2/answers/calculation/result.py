@@ -7,13 +7,13 @@ from fractions import Fraction
 from typing import Literal, Protocol
 
 from think2.answers.extraction import visible_reply
-from think2.answers.grounding.dates import Date, find_dates
 from think2.answers.markers import find_marks
-from think2.answers.measures import Quantity, in_unit, quantity_at
-from think2.answers.numerals import NUMERAL, plain_numerals
-from think2.answers.prose import CONCLUDING, MAX_STATEMENT_CHARS, REFUSAL, closing_sentences, first_sentence
 from think2.answers.quantities import read_quantity
-from think2.answers.units import Meanings, is_money
+from think2.text.dates import Date, find_dates
+from think2.text.numerals import NUMERAL, plain_numerals
+from think2.text.prose import CONCLUDING, MAX_STATEMENT_CHARS, REFUSAL, closing_sentences, first_sentence
+from think2.text.quantities import Quantity, in_unit, quantity_at
+from think2.text.units import Meanings, is_money
 
 # Conversion factors are quoted to six digits, as in 1.60934 km to the mile.
 _FACTOR_ERROR = Fraction(5, 10**6)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from think2.answers.grounding.words import content_stems
 from think2.answers.structured.fields import MAX_FIELDS, Field, Holds, fields_of, name_words
 from think2.answers.structured.origins import Conversation, Origin
 from think2.answers.structured.tool_calls import ToolCall
 from think2.answers.structured.tools import Tools
+from think2.text.words import content_stems
 
 EXACT = (Holds.id, Holds.amount, Holds.date)
 """What a model must never make up."""

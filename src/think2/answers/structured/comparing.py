@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from think2.answers.grounding.words import content_stems
 from think2.answers.structured.fields import Field, Holds, fields_of
 from think2.answers.structured.values import canonical, leaves, shown
+from think2.text.words import content_stems
 
 _SHARED_WORDS = 0.5
 _EXACT = re.compile(r"\d+(?:[.,]\d+)*|\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)

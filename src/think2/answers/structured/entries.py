@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.dates import Date
-from think2.answers.grounding.numbers import Number
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured.labels import Label, is_known, label_of
+from think2.text.dates import Date
+from think2.text.index import SourceIndex
+from think2.text.numbers import Number
+from think2.text.words import folded_words
 
 Sort = Literal["number", "date", "code", "text"]
 

@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from think2.answers.grounding.dates import find_dates, find_times
-from think2.answers.grounding.numbers import find_numbers
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured.values import Keys, json_path
+from think2.text.dates import find_dates, find_times
+from think2.text.numbers import find_numbers
+from think2.text.words import folded_words
 
 MAX_FIELDS = 1000
 """How many of a reply's values are looked for in the sources."""

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterator
 
-from think2.answers.grounding.words import STOP_WORDS, folded_words, stem
 from think2.answers.structured.fields import name_words
+from think2.text.words import STOP_WORDS, folded_words, stem
 
 Label = frozenset[str]
 

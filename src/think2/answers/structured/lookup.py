@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from enum import StrEnum
 from functools import cached_property
 
-from think2.answers.grounding import SourceIndex
 from think2.answers.structured.entries import Entry, Layout
 from think2.answers.structured.fields import Field, Holds
 from think2.answers.structured.matching import (
     labels_of,
     values_of,
 )
+from think2.text.index import SourceIndex
 
 QUOTE_CHARS = 200
 MOST_COMPARED = 200

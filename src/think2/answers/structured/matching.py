@@ -5,13 +5,13 @@ import math
 from collections.abc import Hashable
 from fractions import Fraction
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.dates import find_dates
-from think2.answers.grounding.numbers import find_numbers
 from think2.answers.structured.entries import Entry, Sort, as_code
 from think2.answers.structured.fields import Field, Holds, name_words
 from think2.answers.structured.labels import RELATED, SAME, Label, fit, label_of
 from think2.answers.structured.totals import ADJUSTMENTS
+from think2.text.dates import find_dates
+from think2.text.index import SourceIndex
+from think2.text.numbers import find_numbers
 
 CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 # Keys that only group fields. Any other changes their meaning: `shipping.total` is not the total.

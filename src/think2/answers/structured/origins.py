@@ -6,14 +6,14 @@ from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.dates import find_dates, find_times
-from think2.answers.grounding.numbers import find_numbers
-from think2.answers.grounding.words import content_stems, folded_words
 from think2.answers.structured.entries import Layout
 from think2.answers.structured.fields import Field, Holds
 from think2.answers.structured.relative_dates import RelativeDates
 from think2.answers.structured.sums import derived_cents
+from think2.text.dates import find_dates, find_times
+from think2.text.index import SourceIndex
+from think2.text.numbers import find_numbers
+from think2.text.words import content_stems, folded_words
 
 _MINOR_UNITS = {"cent", "cents", "pence", "minor", "smallest"}
 _UNIT_FACTORS = [*(Fraction(10) ** power for power in (0, 1, 2, 3, 6, 9)), *map(Fraction, (7, 12, 24, 60, 3600, 1024))]

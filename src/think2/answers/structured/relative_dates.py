@@ -4,9 +4,9 @@ import datetime
 import re
 from collections.abc import Iterator
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.dates import Day
-from think2.answers.grounding.words import folded_words
+from think2.text.dates import Day
+from think2.text.index import SourceIndex
+from think2.text.words import folded_words
 
 _OFFSETS = {
     0: "today tonight now current currently heute aujourd hoy oggi hoje 今天 今日",

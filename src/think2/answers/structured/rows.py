@@ -7,12 +7,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured.entries import Layout
 from think2.answers.structured.fields import Field, Holds
 from think2.answers.structured.labels import is_known, label_of
 from think2.answers.structured.matching import values_of
 from think2.answers.structured.values import Keys
+from think2.text.words import folded_words
 
 _LONGEST_ROW = 500
 _MOST_CANDIDATES = 200

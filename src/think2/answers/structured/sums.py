@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, combinations
 
-from think2.answers.grounding.words import stem
 from think2.answers.structured.entries import Entry
 from think2.answers.structured.fields import MONEY_WORDS
 from think2.answers.structured.labels import Label
+from think2.text.words import stem
 
 _LATEST = 40
 """How many amounts are combined. With more, nearly any amount would follow from some of them."""

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured.entries import Entry
 from think2.answers.structured.fields import Field, Holds, name_words
 from think2.answers.structured.labels import RELATED, SAME, WITHIN, Label, is_known, label_of
@@ -27,6 +25,8 @@ from think2.answers.structured.rows import Coverage, Row, Rows
 from think2.answers.structured.sums import derived_cents
 from think2.answers.structured.texts import Texts
 from think2.answers.structured.totals import ADJUSTMENTS
+from think2.text.index import SourceIndex
+from think2.text.words import folded_words
 
 _CLEAR_LEAD = 0.12
 """By how much another value's label must fit better for the document to contradict a field."""

@@ -3,8 +3,6 @@
 import re
 from functools import cached_property
 
-from think2.answers.grounding import SourceIndex
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured.entries import Entry
 from think2.answers.structured.fields import Field, Holds, name_words
 from think2.answers.structured.labels import SAME, is_known, label_of
@@ -15,6 +13,8 @@ from think2.answers.structured.matching import (
     labels_of,
 )
 from think2.answers.structured.rows import Row
+from think2.text.index import SourceIndex
+from think2.text.words import folded_words
 
 _CURRENCY = re.compile(r"\b(?:USD|EUR|GBP|JPY|INR|CHF|CNY|CAD|AUD|NZD|SGD|HKD|MXN|BRL)\b|[A-Z]{0,2}\$|[€£¥₹]")
 _PROPER_NAMES = {"name", "vendor", "customer", "supplier", "company", "author", "address", "street", "city"}

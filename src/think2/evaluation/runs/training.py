@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from think2.answers import Outcome
-from think2.answers.slips import find_slips
+from think2.checks.arithmetic import find_slips
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import Store, reading

@@ -5,13 +5,13 @@ import re
 from think2.answers import marked_answers, read_answer
 from think2.answers.calculation import calculate
 from think2.answers.code import fenced_blocks
-from think2.answers.measures import whole_quantity
-from think2.answers.numerals import FIGURE, plain_numerals
 from think2.answers.options import inline_options
-from think2.answers.prose import first_sentence
 from think2.answers.quantities import read_quantity
 from think2.models.base import message_text
 from think2.reasoning.records.query import Query, last_turn
+from think2.text.numerals import FIGURE, plain_numerals
+from think2.text.prose import first_sentence
+from think2.text.quantities import whole_quantity
 
 SHORT_ANSWER_WORDS = 6
 

@@ -5,15 +5,15 @@ import functools
 
 from think2.answers import asame_answer, marked_answers, read_answer
 from think2.answers.calculation import calculate
-from think2.answers.grounding.statements import declines
 from think2.answers.markers import find_marks
-from think2.answers.numerals import FIGURE
 from think2.answers.quantities import Quantity, read_quantity, stated_quantities, with_unit_of_working
 from think2.answers.statements import final_section, self_corrections
+from think2.checks.screen.statements import declines
 from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Call, Revision
+from think2.text.numerals import FIGURE
 
 _CACHED_CHARS = 20_000
 

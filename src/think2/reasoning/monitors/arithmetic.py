@@ -3,7 +3,7 @@
 import re
 
 from think2.answers import same_answer
-from think2.answers.slips import Slip, find_slips
+from think2.checks.arithmetic import Slip, find_slips
 from think2.models.threads import in_daemon
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
-from think2.answers.grounding import Comparison, Grounding
-from think2.answers.grounding.alignment import keeps_to_sources
-from think2.answers.grounding.judging import Judgement, as_data, numbered, put_to_judge, read_judgements
+from think2.checks.screen import Comparison, Grounding
+from think2.checks.screen.alignment import keeps_to_sources
+from think2.checks.screen.judging import Judgement, as_data, numbered, put_to_judge, read_judgements
 from think2.models.base import Message
 from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.monitors.sources import LOOSE, ground, is_held_to_sources, quoted

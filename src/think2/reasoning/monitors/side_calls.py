@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from think2.answers import same_answer
-from think2.answers.numerals import FIGURE
 from think2.answers.quantities import Quantity, read_quantity, same_quantity, stated_quantities
 from think2.answers.statements import chosen_word
 from think2.models.base import Message, message_text
 from think2.reasoning.prompts import with_sources
 from think2.reasoning.records.steps import Call
 from think2.reasoning.workspace import Workspace
+from think2.text.numerals import FIGURE
 
 LONGEST_QUOTE = 3000
 _MOST_RESULTS = 4

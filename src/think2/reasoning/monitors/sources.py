@@ -4,14 +4,14 @@ import asyncio
 import re
 from typing import Literal
 
-from think2.answers.grounding import Comparison, Grounding, compare
-from think2.answers.grounding.exact import Gap
-from think2.answers.grounding.report import MAX_SOURCE_CHARS
-from think2.answers.numerals import FIGURE
+from think2.checks.screen import Comparison, Grounding, compare
+from think2.checks.screen.exact import Gap
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
 from think2.reasoning.workspace import Workspace
+from think2.text.documents import MAX_SOURCE_CHARS
+from think2.text.numerals import FIGURE
 
 FAR = 0.4
 """The risk from which a statement's wording alone is suspect."""

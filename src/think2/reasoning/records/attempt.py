@@ -89,5 +89,9 @@ class Attempt(Record):
         """Whether it is proved or has a confirmed fault, so that a check which costs a call would add nothing."""
         return any(finding.is_confirmed_fault or finding.strength == "proof" for finding in self.findings)
 
+    @property
+    def is_judged(self) -> bool:
+        return any(finding.judged for finding in self.findings)
+
     def stored(self) -> "Attempt":
         return Attempt(call=self.call, value=self.value, evidence=self.evidence)

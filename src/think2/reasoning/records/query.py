@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
-from think2.answers.grounding.recognising import holds_facts, split_document
-from think2.answers.grounding.report import check_size
 from think2.answers.structured import Schema, ToolChoice
+from think2.checks.sources import holds_document, holds_policy
 from think2.models.base import Message, message_text
+from think2.text.documents import check_size
 
 Form = Literal["short", "explanation", "open"]
 """`short`: the answer is a value of the query's kind. Otherwise it is the whole reply. Stored runs tell two forms of
@@ -57,7 +57,6 @@ class Query:
     """Whether the prompt describes the schema. A request to the proxy has all the words that its author wanted."""
     excerpt: str = ""
     """What prompts show in place of `sources` that are too long for the model."""
-    _split_messages: list[tuple[str, str, str]] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         check_size(self.sources)
@@ -81,38 +80,29 @@ class Query:
     @property
     def source_texts(self) -> tuple[str, ...]:
         """All that an answer may be held to: the sources given, and those in the conversation."""
-        return (*self.sources, *self.inline_sources, *(document for _, document, _ in self._parts if document))
+        return (*self.sources, *self.inline_sources, *(message_text(m) for m in self.messages if self._is_source(m)))
 
     @property
     def request_text(self) -> str:
         """The rest of what the caller wrote. A reply may repeat its values."""
-        return "\n".join(rest for _, _, rest in self._parts if rest)
+        rest = (m for m in self.messages if m["role"] != "assistant" and not self._is_source(m))
+        return "\n".join(map(message_text, rest))
 
     @property
     def has_only_pasted_sources(self) -> bool:
-        roles = {role for role, document, _ in self._parts if document}
+        roles = {message["role"] for message in self.messages if self._is_source(message)}
         return roles == {"user"} and not (self.sources or self.inline_sources)
 
-    @property
-    def _parts(self) -> list[tuple[str, str, str]]:
-        """Each message that the model did not write, as its role, the document in it, and the rest."""
-        if not self._split_messages:
-            asked = next((message_text(m) for m in reversed(self.messages) if m["role"] == "user"), "")
-            written = (m for m in self.messages if m["role"] != "assistant")
-            self._split_messages[:] = [(m["role"], *self._split(m, asked)) for m in written]
-        return self._split_messages
-
-    def _split(self, message: Message, asked: str) -> tuple[str, str]:
+    def _is_source(self, message: Message) -> bool:
         text = message_text(message)
         if message["role"] in _INSTRUCTION_ROLES:
-            return (text, "") if holds_facts(text, asked) else ("", text)
+            return holds_policy(text)
         if message["role"] != "user":
-            return text.strip(), ""
-        for source in self.inline_sources:
-            text = text.replace(source, "")
-        if self.prompt_set != "general" or not (self.kind in ("text", "number") or self.kind_inferred):
-            return "", text
-        return split_document(text, may_be_problem=self.kind == "number")
+            return message["role"] == "tool" and bool(text.strip())
+        is_exercise = self.prompt_set != "general" or (self.asks_for_value and self.kind not in ("text", "number"))
+        if is_exercise or any(source in text for source in self.inline_sources):
+            return False
+        return holds_document(text, may_be_problem=self.kind in ("number", "math", "choice"))
 
     @property
     def has_media(self) -> bool:

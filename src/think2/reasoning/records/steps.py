@@ -58,6 +58,10 @@ class Finding(Record):
     hint and its failure is evidence."""
     ran: bool = True
     """False where the check applied but could not be run. The answer is then never `checked`."""
+    judged: bool = False
+    """True if a judge that earned belief gave it. It then outranks what is only counted."""
+    withholds: bool = False
+    """True if the tool call that fails this check is never delivered. So it is with any failed proof."""
     score: float | None = Field(default=None, allow_inf_nan=False)
     """What it adds to the log-odds that the answer is right, where the monitor can tell."""
     span: tuple[int, int] | None = None

@@ -7,7 +7,6 @@ from fractions import Fraction
 from typing import Any
 
 from think2.answers import extract
-from think2.answers.numerals import FIGURE
 from think2.answers.quantities import Quantity, read_quantity
 from think2.answers.sandbox import run_program
 from think2.errors import SandboxError
@@ -24,6 +23,7 @@ from think2.reasoning.solvers.ladder import model_place, sample_number
 from think2.reasoning.watchers.fence import FenceWatcher
 from think2.reasoning.watchers.model import WatchedModel
 from think2.reasoning.workspace import Workspace
+from think2.text.numerals import FIGURE
 
 _PROGRAM_TOKENS = 600
 _MOST_RESULTS = 8

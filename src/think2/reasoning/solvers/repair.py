@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from think2.answers.grounding.words import folded_words
 from think2.answers.structured import ToolCall
 from think2.models.base import Message, message_text
 from think2.reasoning.calls.reading import attempt_of, read_value
@@ -13,6 +12,7 @@ from think2.reasoning.records.query import last_turn
 from think2.reasoning.records.steps import Call, RepairAdvice
 from think2.reasoning.solvers.reply import ask, follow_up, prompt_for, read
 from think2.reasoning.workspace import Workspace
+from think2.text.words import folded_words
 
 _FAULTS_TOLD = 3
 _WORKING_CHARS = 4000

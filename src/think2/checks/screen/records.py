@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from .exact import Gap, without_citations
-from .figures import MEASURES, Figure, figure_at
-from .index import SourceIndex
-from .numbers import Number, find_numbers
-from .statements import Statement
+from think2.checks.screen.exact import Gap, without_citations
+from think2.checks.screen.figures import MEASURES, Figure, figure_at
+from think2.checks.screen.statements import Statement
+from think2.text.index import SourceIndex
+from think2.text.numbers import Number, find_numbers
 
 _OBJECT = re.compile(r'\{\s*"[^{}]*\}')
 _ROW = re.compile(r"^[^|\n]*\|[^|\n]*\|.*", re.MULTILINE)

@@ -7,8 +7,8 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from .sentences import sentence_spans
-from .words import content_stems, is_unspaced
+from think2.text.sentences import sentence_spans
+from think2.text.words import content_stems, is_unspaced
 
 _SCANNED_CHARS = 3000
 """From each end of a message, so that planning takes no longer for a long one."""

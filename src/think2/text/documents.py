@@ -10,8 +10,6 @@ from pathlib import Path
 from think2.errors import MissingExtraError, UsageError
 from think2.settings import decode_text
 
-from .report import check_size
-
 log = logging.getLogger("think2")
 
 MAX_FILE_BYTES = 50 << 20
@@ -29,6 +27,16 @@ _OTHER_FORMATS = {
     b"\xff\xd8\xff": "an image",
     b"\x1f\x8b": "a compressed file",
 }
+MAX_SOURCE_CHARS = 4_000_000
+"""Of all the sources of one question together: about a million tokens."""
+
+
+def check_size(sources: Sequence[str]) -> None:
+    if (size := sum(map(len, sources))) > MAX_SOURCE_CHARS:
+        raise UsageError(
+            f"The sources hold {size:,} characters, and the limit is {MAX_SOURCE_CHARS:,}. "
+            "Pass only the documents that bear on the question."
+        )
 
 
 def load_sources(sources: Source | Iterable[Source] | None) -> tuple[str, ...]:

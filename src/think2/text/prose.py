@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from typing import Final, TypeAlias
 
-from think2.answers.tables import WORD_END, WORD_START, any_of, table
+from think2.text.tables import WORD_END, WORD_START, any_of, table
 
 
 class Undecided(Enum):

@@ -5,8 +5,8 @@ import unicodedata
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from think2.answers.prose import MATHS_IN_DOLLARS, MAX_STATEMENT_CHARS, UNSPACED_ALTERNATIVE, without_markup
-from think2.answers.tables import WORD_END, WORD_START, any_of, spellings, table
+from think2.text.prose import MATHS_IN_DOLLARS, MAX_STATEMENT_CHARS, UNSPACED_ALTERNATIVE, without_markup
+from think2.text.tables import WORD_END, WORD_START, any_of, spellings, table
 
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 SMALL = (

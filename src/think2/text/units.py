@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
-from think2.answers.tables import WORD_END, WORD_START, Lexicon, any_of, spellings, table
+from think2.text.tables import WORD_END, WORD_START, Lexicon, any_of, spellings, table
 
 if TYPE_CHECKING:
     from pint import UnitRegistry

@@ -5,19 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from think2.errors import UsageError
-
-from .alignment import contradictions
-from .exact import Gap, GapFinder
-from .index import SourceIndex
-from .passages import Passages
-from .records import mixed_records
-from .statements import Statement, split_statements, topic_stems
-from .wording import RiskModel, Wording, builtin_model, gap_features, measure
-from .words import content_stems, folded_words, language_of
-
-MAX_SOURCE_CHARS = 4_000_000
-"""Of all the sources of one question together: about a million tokens."""
+from think2.checks.screen.alignment import contradictions
+from think2.checks.screen.exact import Gap, GapFinder
+from think2.checks.screen.passages import Passages
+from think2.checks.screen.records import mixed_records
+from think2.checks.screen.statements import Statement, split_statements, topic_stems
+from think2.checks.screen.wording import RiskModel, Wording, builtin_model, gap_features, measure
+from think2.text.documents import check_size
+from think2.text.index import SourceIndex
+from think2.text.words import content_stems, folded_words, language_of
 
 LEAST_HAZARD = 0.03
 """What is left of the doubt when no statement shows any: "the documents do not say" may be wrong too."""
@@ -64,14 +60,6 @@ class Grounding:
 def supported_log_odds(risks: Sequence[float]) -> float:
     hazard = LEAST_HAZARD - sum(math.log1p(-risk) for risk in risks)
     return -hazard - math.log(-math.expm1(-hazard))
-
-
-def check_size(sources: Sequence[str]) -> None:
-    if (size := sum(map(len, sources))) > MAX_SOURCE_CHARS:
-        raise UsageError(
-            f"The sources hold {size:,} characters, and the limit is {MAX_SOURCE_CHARS:,}. "
-            "Pass only the documents that bear on the question."
-        )
 
 
 def compare(answer: str, sources: Sequence[str], question: str = "", model: RiskModel | None = None) -> Grounding:

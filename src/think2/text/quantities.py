@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache
 
-from think2.answers import units
-from think2.answers.numerals import NUMERAL, amount_of, decimal_mark, in_decimals, is_ambiguous, last_place, value_of
-from think2.answers.tables import WORD_END, WORD_START, Lexicon, any_of, table
-from think2.answers.units import Meanings
+from think2.text import units
+from think2.text.numerals import NUMERAL, amount_of, decimal_mark, in_decimals, is_ambiguous, last_place, value_of
+from think2.text.tables import WORD_END, WORD_START, Lexicon, any_of, table
+from think2.text.units import Meanings
 
 
 @dataclass(frozen=True, slots=True)

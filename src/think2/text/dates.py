@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .words import fold
+from think2.text.words import fold
 
 Day = tuple[int | None, int, int | None]
 """Year, month and day. The year or the day may be left out."""

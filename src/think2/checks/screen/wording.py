@@ -9,11 +9,11 @@ from functools import cache
 from importlib import resources
 from itertools import groupby, pairwise
 
-from .exact import Gap
-from .numbers import find_numbers
-from .passages import Passages
-from .statements import Statement
-from .words import content_stems, folded_words
+from think2.checks.screen.exact import Gap
+from think2.checks.screen.passages import Passages
+from think2.checks.screen.statements import Statement
+from think2.text.numbers import find_numbers
+from think2.text.words import content_stems, folded_words
 
 _CLAUSE_BREAK = re.compile(r"[,;:(，；、]| (?:and|but|which|while|as|who|to) ")
 _PRONOUNS = ({"he", "him", "his"}, {"she", "her"}, {"i", "my", "me"})

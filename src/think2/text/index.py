@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
 
-from .dates import Date, Day, Time, find_dates, find_times
-from .numbers import Number, find_numbers
-from .sentences import Span
-from .words import WORD, fold, folded_words, is_unspaced
+from think2.text.dates import Date, Day, Time, find_dates, find_times
+from think2.text.numbers import Number, find_numbers
+from think2.text.sentences import Span
+from think2.text.words import WORD, fold, folded_words, is_unspaced
 
 _BETWEEN_SOURCES = "\n\x1e\n"
 _ISO_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::[\d.]+)?(?:Z|[-+]\d\d:?\d\d)?")

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from think2.answers.numerals import CARDINALS, SMALL, TENS
-
-from .words import UNSPACED, fold
+from think2.text.numerals import CARDINALS, SMALL, TENS
+from think2.text.words import UNSPACED, fold
 
 
 @dataclass(frozen=True, slots=True)

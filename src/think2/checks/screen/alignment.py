@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from .clauses import Clause, Value, split_clauses
-from .exact import Gap, without_citations
-from .passages import Passages
-from .sentences import sentence_spans, trimmed
-from .statements import Statement
-from .words import content_stems
+from think2.checks.screen.clauses import Clause, Value, split_clauses
+from think2.checks.screen.exact import Gap, without_citations
+from think2.checks.screen.passages import Passages
+from think2.checks.screen.statements import Statement
+from think2.text.sentences import sentence_spans, trimmed
+from think2.text.words import content_stems
 
 _YES_OR_NO = re.compile(
     r"\W*(?:(?P<yes>yes|ja|oui|sí|是的|はい)|no|nein|non|不是|いいえ)(?=\W*\Z|[*_]*[,.!，、。])", re.IGNORECASE

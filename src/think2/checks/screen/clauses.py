@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from .dates import find_dates, find_times
-from .figures import MEASURES, Figure, figure_at, restates
-from .numbers import find_numbers
-from .words import content_stems
+from think2.checks.screen.figures import MEASURES, Figure, figure_at, restates
+from think2.text.dates import find_dates, find_times
+from think2.text.numbers import find_numbers
+from think2.text.words import content_stems
 
 
 @dataclass(frozen=True, slots=True)

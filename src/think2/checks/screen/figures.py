@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
-from .numbers import Number
-from .words import STOP_WORDS, UNSPACED, fold, stem
+from think2.text.numbers import Number
+from think2.text.words import STOP_WORDS, UNSPACED, fold, stem
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,10 @@ from functools import cached_property
 from heapq import nlargest
 from itertools import chain, pairwise
 
-from .index import SourceIndex
-from .recognising import is_instruction
-from .sentences import sentence_spans
-from .words import STOP_WORDS, content_stems, language_of, stem
+from think2.checks.screen.recognising import is_instruction
+from think2.text.index import SourceIndex
+from think2.text.sentences import sentence_spans
+from think2.text.words import STOP_WORDS, content_stems, language_of, stem
 
 _PART_HEADING = re.compile(r"^(?:\[|\W{0,4}(?:passage|source|doc(?:ument)?) ?)(\d{1,3})[\]:]", re.I | re.M)
 _MAX_SENTENCES_A_WORD = 200

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from .passages import Passages
-from .report import is_translation
-from .statements import Statement
-from .words import content_stems
+from think2.checks.screen.passages import Passages
+from think2.checks.screen.report import is_translation
+from think2.checks.screen.statements import Statement
+from think2.text.words import content_stems
 
 Verdict = Literal["supported", "contradicted", "absent"]
 

@@ -10,13 +10,13 @@ from functools import cached_property
 from itertools import combinations
 from typing import Literal
 
-from .dates import MONTHS, Date, Time, find_dates, find_times
-from .figures import MEASURES, UNIT_NAMES, Figure, figure_at, follows, restates
-from .index import SourceIndex
-from .numbers import Number, find_numbers
-from .passages import Passages
-from .statements import Statement
-from .words import STOP_WORDS, WORD, content_stems, fold, folded_words, language_of, stem
+from think2.checks.screen.figures import MEASURES, UNIT_NAMES, Figure, figure_at, follows, restates
+from think2.checks.screen.passages import Passages
+from think2.checks.screen.statements import Statement
+from think2.text.dates import MONTHS, Date, Time, find_dates, find_times
+from think2.text.index import SourceIndex
+from think2.text.numbers import Number, find_numbers
+from think2.text.words import STOP_WORDS, WORD, content_stems, fold, folded_words, language_of, stem
 
 GapKind = Literal["number", "date", "name", "quotation", "citation", "misplaced", "miscited", "contradicted"]
 """A `misplaced` figure is in the sources, but not where they speak of the same thing. A `miscited` mark

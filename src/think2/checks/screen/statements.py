@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from .sentences import Span, sentence_spans, trimmed
-from .words import content_stems
+from think2.text.sentences import Span, sentence_spans, trimmed
+from think2.text.words import content_stems
 
 Role = Literal["claim", "disclaimer", "aside"]
 """A disclaimer says that the sources do not say. An aside is a greeting, a question, a heading or a lead-in."""

@@ -1,0 +1,1 @@
+"""Reading text: numbers, quantities, dates, sentences, words and documents."""
