@@ -4,7 +4,7 @@ import io
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from think2.errors import MissingExtraError, UsageError
