@@ -118,6 +118,8 @@ class Answering:
             return "", call.refusal
         if self.context.has_sent_text:
             # A correction follows the reply. The words before a faulty call stand before what takes its place.
+            if answer.stop_reason == "call_withheld":
+                return f"\n\n{answer.text}", None
             is_new = call is not None and call.index != self._flowing and not answer.tool_calls
             return f"\n\n{call.text}" if call and is_new else "", None
         if self.context.query.schema is None or answer.tool_calls or self.context.keep_draft:

@@ -23,6 +23,8 @@ class Setup:
     monitors: Sequence[Monitor] = ()
     """The caller's own, which run after the built-in ones."""
     warned: set[str] = field(default_factory=set)
+    read_only_tools: dict[bytes, frozenset[str]] = field(default_factory=dict)
+    """By the digest of a set of tools, those that change nothing."""
     thinks_unless_told: dict[str, bool] = field(default_factory=dict)
     """By model, as its replies have shown: True if it thinks by default, and False if it cannot be told not to."""
 

@@ -86,7 +86,7 @@ def expression(asked: str, signed: str, language: Language, *, commanded: bool) 
     labelled = [number for number in operands if number.quantity.meanings]
     if spoken or len(operands) < 2 or "**" in text or not _units_carry_over(operands, labelled, signs):
         return None
-    amount = _evaluate(source, [number.amount for number in operands])
+    amount = evaluate(source, [number.amount for number in operands])
     if amount is None or (_MAY_BE_A_NAME.fullmatch(asked) and not _is_meant_as_a_sum(asked, amount, commanded)):
         return None
     return _result(asked, amount, operands, labelled[0] if labelled else None, language)
@@ -109,10 +109,12 @@ def _is_meant_as_a_sum(asked: str, amount: Fraction, commanded: bool) -> bool:
     return commanded or ("x" not in asked.lower() and amount.denominator == 1 and amount > 4)
 
 
-def _evaluate(source: str, amounts: list[Fraction]) -> Fraction | None:
+def evaluate(source: str, amounts: list[Fraction]) -> Fraction | None:
+    """An expression in which `n0`, `n1` and so on stand for the amounts. `None` if it is anything but arithmetic."""
+
     def value(node: ast.expr) -> Fraction:
         match node:
-            case ast.Name(name):
+            case ast.Name(name) if name[1:].isdecimal() and int(name[1:]) < len(amounts):
                 return amounts[int(name[1:])]
             case ast.UnaryOp(ast.USub(), inner) if not isinstance(inner, ast.UnaryOp):
                 return -value(inner)

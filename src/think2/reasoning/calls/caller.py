@@ -84,6 +84,13 @@ class Caller:
             return "token_cap"
         return "time_cap" if call.finish_reason == "deadline" else "truncated"
 
+    @staticmethod
+    def cause_of(error: Exception) -> str:
+        """For a finding. A server's own words may hold its address."""
+        if isinstance(error, ContextOverflowError):
+            return "the conversation is too long for it."
+        return str(error) if isinstance(error, CapReached) else "the model's server failed."
+
     def is_recoverable(self, error: Exception) -> bool:
         """Whether to answer with what there is, after this error stopped a later call.
 
@@ -110,6 +117,7 @@ class Caller:
         model: int = 0,
         is_reply: bool | None = None,
         is_witness: bool = False,
+        shows_tools: bool = False,
         flows: bool = False,
         tool_calls: Literal["raise", "return", "forbid"] = "raise",
     ) -> Call:
@@ -119,7 +127,8 @@ class Caller:
         independent draws, even under a temperature of 0 and a fixed seed. `model` indexes `setup.models`. A call
         that `is_reply` is written for the caller, under their schema; by default, one with their own messages is.
         One that `is_witness` is never delivered, and one that `flows` may be passed on as it is written. With `watch`,
-        any thinking is stopped once its answer is settled, and `until` may end the call in another way.
+        any thinking is stopped once its answer is settled, and `until` may end the call in another way. A side call
+        that `shows_tools` has the caller's tools in its prompt, as the server has cached it, but may not use them.
         """
         settings, chosen = self.settings, self._models[model]
         if self.can_call:
@@ -146,6 +155,8 @@ class Caller:
                 logprobs=logprobs or settings.logprobs,
                 extra=self._extra(chosen, is_reply, may_use_tools=tool_calls != "forbid") if answers else {},
             )
+            if shows_tools and takes_extra(chosen):
+                request = replace(request, extra=self._extra(chosen, is_reply=False, may_use_tools=False))
             started = CallStarted(index, purpose, chosen.name, flows)
             relay = Relay(started, self._listener, phases=self._labels_phases) if self._listener else None
             probing = self._probing(model, request, room) if watch else None
@@ -171,7 +182,7 @@ class Caller:
             self.budget.spend(done.prompt_tokens + done.completion_tokens, done.seconds)
         call = self._record(started, replace(spec, request=request), done, self._prices.get(model))
         self.emit(call)
-        if call.tool_calls and tool_calls == "raise" and "tools" in request.extra:
+        if call.tool_calls and answers and tool_calls == "raise" and "tools" in request.extra:
             raise ToolsCalled(call)
         return call
 

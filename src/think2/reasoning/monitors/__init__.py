@@ -8,7 +8,7 @@ from think2.reasoning.monitors.claims import Claims
 from think2.reasoning.monitors.completeness import Completeness
 from think2.reasoning.monitors.examples import Examples
 from think2.reasoning.monitors.fields import Fields
-from think2.reasoning.monitors.judge import SourceJudge
+from think2.reasoning.monitors.judge import Judge
 from think2.reasoning.monitors.schema import SchemaFit
 from think2.reasoning.monitors.sources import Sources
 from think2.reasoning.monitors.syntax import Syntax
@@ -28,26 +28,33 @@ __all__ = [
     "examine_until_failure",
 ]
 
-_EXACT: tuple[Monitor, ...] = (Completeness(), Syntax(), ExactCalculation(), Arithmetic(), Sources())
-_STRUCTURED: tuple[Monitor, ...] = (SchemaFit(), Fields(), CallFit(), ArgumentOrigins())
-# These run code or call a model, so they come last, and stand aside for an attempt that is already proved or faulty.
-_PAID: tuple[Monitor, ...] = (Examples(), SourceJudge(), Claims())
+_PROOFS: tuple[Monitor, ...] = (Completeness(), Syntax(), ExactCalculation(), Arithmetic())
+_FORMATS: tuple[Monitor, ...] = (SchemaFit(), CallFit())
+# These only count, so they come after the judge, which outranks them.
+_SCREENS: tuple[Monitor, ...] = (Fields(), ArgumentOrigins())
 
 
 def exact_monitors() -> tuple[Monitor, ...]:
-    """The built-in monitors that call no model."""
-    return _EXACT
+    """The built-in monitors of prose that call no model."""
+    return (*_PROOFS, Sources())
 
 
 def callers_monitors(query: Query, setup: Setup, *, checks_confirm: bool = False) -> tuple[Monitor, ...]:
     """Those that the caller asked for, which apply under every strategy."""
-    checks = (CheckAdapter(check, checks_confirm) for check in query.checks)
-    return (*_STRUCTURED, *([Tests()] if query.tests else []), *checks, *setup.monitors)
-
-
-def built_in_names() -> list[str]:
-    return [monitor.name for monitor in (*_EXACT, *_STRUCTURED, Tests(), *_PAID)]
+    return (*_FORMATS, *_SCREENS, *_own(query, setup, checks_confirm))
 
 
 def all_monitors(query: Query, setup: Setup) -> tuple[Monitor, ...]:
-    return (*_EXACT, *callers_monitors(query, setup), *_PAID)
+    """Those that run code or call a model stand aside for an attempt that already has a confirmed fault."""
+    return (*_PROOFS, *_FORMATS, *_own(query, setup, False), Examples(), Judge(), Sources(), *_SCREENS, Claims())
+
+
+def built_in_names() -> list[str]:
+    return [
+        monitor.name for monitor in (*exact_monitors(), *_FORMATS, *_SCREENS, Tests(), Examples(), Judge(), Claims())
+    ]
+
+
+def _own(query: Query, setup: Setup, checks_confirm: bool) -> tuple[Monitor, ...]:
+    checks = (CheckAdapter(check, checks_confirm) for check in query.checks)
+    return (*([Tests()] if query.tests else []), *checks, *setup.monitors)

@@ -11,6 +11,7 @@ from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
 from think2.reasoning.workspace import Workspace
 
+_LONE_ATTEMPT, _ODDS_A_POINT = 1.7, 1.5
 # The first that applies is the monitor's verdict. A proof decides by itself, so it needs no score.
 _VERDICTS: dict[tuple[bool, str | None], tuple[MonitorVerdict, float]] = {
     (False, "proof"): ("refutes", 0),
@@ -84,3 +85,8 @@ def _result(findings: Sequence[Finding]) -> MonitorResult:
     given = [finding.score for finding in findings if finding.score is not None]
     faults = sum(finding.is_confirmed_fault for finding in findings)
     return MonitorResult(verdict=verdict, score=sum(given) if given else usual, faults=faults)
+
+
+def score_for(log_odds: float) -> float:
+    """The score that gives a lone attempt about these log-odds of being right, under the built-in policy."""
+    return (log_odds - _LONE_ATTEMPT) / _ODDS_A_POINT

@@ -24,7 +24,7 @@ class Claims:
     def applies(self, query: Query, attempt: Attempt) -> bool:
         if query.kind != "text" or attempt.tool_calls or attempt.reading or attempt.cut_off:
             return False
-        if query.source_texts:  # the model's memory is no witness against the user's text
+        if query.source_texts or attempt.is_judged:  # the model's memory is no witness against the user's text
             return False
         if attempt.repairs is not None and query.tools:  # in place of a faulty call, it asks for what it lacks
             return False

@@ -1,129 +1,154 @@
-"""A model judges a reply's statements against the sources, in one call, and code confirms what it quotes."""
+"""The judge: a model rules on each claim of prose, JSON or a tool call, and code verifies its evidence."""
 
-import asyncio
-from collections.abc import Sequence
-from typing import Literal
+import math
 
-from think2.checks.screen import Comparison, Grounding
-from think2.checks.screen.alignment import keeps_to_sources
-from think2.checks.screen.judging import Judgement, as_data, numbered, put_to_judge, read_judgements
-from think2.models.base import Message
-from think2.reasoning.monitors.side_calls import brief_call
-from think2.reasoning.monitors.sources import LOOSE, ground, is_held_to_sources, quoted
+from think2.answers.structured import ToolCall
+from think2.answers.structured.values import parse
+from think2.checks.claims import Claim, call_claims, json_claims, prose_claims
+from think2.checks.quotes import Verified
+from think2.checks.rulings import Ruling
+from think2.models.threads import in_daemon
+from think2.reasoning.monitors import sources, tool_calls
+from think2.reasoning.monitors.base import score_for
+from think2.reasoning.monitors.judging import Hearing, Subject, hear, quotable_texts
+from think2.reasoning.monitors.tool_effects import read_only_tools
 from think2.reasoning.policy import EFFORTS
-from think2.reasoning.policy.effort import at_effort
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.steps import JUDGING, Finding, RepairAdvice
+from think2.reasoning.records.steps import Finding, RepairAdvice
 from think2.reasoning.workspace import Workspace
 
-# By effort: the most statements that are judged, and the most characters of the sources that the judge reads.
-_STATEMENTS = ((0.5, 12), (0.75, 40))
-_EXCERPT_CHARS = ((0.5, 6_000), (0.75, 24_000))
-_TOKENS_A_STATEMENT = 40
-_SCORE = 1.0
+MAX_JUDGED_CHARS = 100_000
+SURE, UNLIKELY = 0.85, 0.5
+"""The judge's probability that confirms a reply, and the one below which its objections are faults."""
+
+_QUOTED_CHARS = 300
+_MOST_CERTAIN = 0.98
+_REDO = RepairAdvice(prompt=("statements", "redo"))
 
 
-class SourceJudge:
+class Judge:
     name = "judge"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        is_suspected = any(finding.score or finding.is_fault for finding in attempt.findings)
-        return is_held_to_sources(query, attempt) and is_suspected and not (attempt.is_decided or attempt.cut_off)
+        if attempt.is_witness or attempt.is_program or attempt.cut_off or attempt.answer is None:
+            return False
+        # A proof of one figure says nothing of the rest of a reply, but a calculation has no rest.
+        if any(finding.is_confirmed_fault for finding in attempt.findings) or (attempt.is_decided and attempt.bare):
+            return False
+        return bool(attempt.tool_calls or query.source_texts) or _json_of(query, attempt) is not None
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
-        effort = context.setup.effort
-        # An agent makes many calls, so only a high effort pays for one more after each.
-        is_agent = bool(query.tools) or not query.is_question
-        if effort < EFFORTS["high" if is_agent else "medium"] or not context.budget.has_calls_left:
-            return []
-        grounding = await asyncio.to_thread(ground, query, attempt)
-        claims = grounding.comparisons
-        if not claims or await asyncio.to_thread(_is_computed, attempt, grounding):
-            return []
-        riskiest = sorted(claims, key=lambda each: -each.risk)[: round(at_effort(_STATEMENTS, effort))]
-        judged = sorted(riskiest, key=lambda each: each.statement.start)
-        texts = put_to_judge([each.statement for each in judged], query.request_text)
-        room = round(at_effort(_EXCERPT_CHARS, effort))
-        document = await asyncio.to_thread(grounding.passages.excerpt, texts, room)
-        has_own_judge = len(context.setup.models) > 1
-        call = await brief_call(
-            context,
-            _messages(context, document, texts),
-            _TOKENS_A_STATEMENT * len(texts),
-            purpose=JUDGING,
-            answers=False,
-            temperature=0,
-            model=int(has_own_judge),
-        )
-        judgements = await asyncio.to_thread(read_judgements, call.text, texts, grounding.passages)
-        is_believed = has_own_judge or await asyncio.to_thread(_is_close, grounding, query.request_text)
-        pairs = (pair for pair in zip(judged, judgements, strict=True) if pair[1].verdict)
-        found = [_finding(*pair, grounding, has_own_judge=has_own_judge) for pair in pairs]
-        return _with_summary(found, grounding, is_believed=is_believed)
+        for earlier in context.attempts:
+            if (earlier.answer, earlier.text) == (attempt.answer, attempt.text) and earlier.is_judged:
+                return [finding for finding in earlier.findings if finding.check == self.name]
+        try:
+            if not (context.can_call and await _is_called_for(query, attempt, context)):
+                return []
+            if len(attempt.text) + len(attempt.answer or "") > 2 * MAX_JUDGED_CHARS:
+                return [Finding.skipped(f"The reply is over {MAX_JUDGED_CHARS:,} characters, and was not judged.")]
+            subject, claims = await in_daemon(lambda: _claims_of(query, attempt))
+            if not (claims and quotable_texts(query, subject)):
+                return []
+            hearing = await hear(context, attempt, subject, claims)
+        except Exception as error:
+            if not context.is_recoverable(error):
+                raise
+            return [Finding.skipped(f"The judge did not answer: {context.cause_of(error)}")]
+        if hearing is None:
+            message = "The judge failed a test with known answers, so it was disregarded."
+            return [Finding(passed=False, message=message, strength="hint", score=0)]
+        return _findings(subject, claims, hearing)
 
 
-def _is_computed(attempt: Attempt, grounding: Grounding) -> bool:
-    """No quote can bear out a number that was worked out. A program or a second attempt is its witness."""
-    return attempt.quantity is not None and grounding.passages.index.find(attempt.quantity.value) is None
+async def _is_called_for(query: Query, attempt: Attempt, context: Workspace) -> bool:
+    """At a low effort, and for tools that only look things up, it takes a suspicion."""
+    if context.setup.effort > EFFORTS["low"]:
+        if not attempt.tool_calls or not query.tools or context.keep_draft:
+            return True
+        called = {ToolCall.read(call).name for call in attempt.tool_calls}
+        if not called <= await read_only_tools(context, query.tools):
+            return True
+    suspects = tool_calls.suspects if attempt.tool_calls else sources.suspects
+    return await in_daemon(lambda: suspects(query, attempt))
 
 
-def _messages(context: Workspace, document: str, texts: Sequence[str]) -> list[Message]:
-    def prompt(key: str, **values: str) -> str:
-        return context.setup.prompts.fill("statements", key, **values)
+def _json_of(query: Query, attempt: Attempt) -> object:
+    """Many applications ask for JSON in words alone."""
+    if attempt.reading:
+        return attempt.reading.value
+    text = attempt.text.strip().removeprefix("```json").removesuffix("```").strip()
+    try:
+        return parse(text) if attempt.is_reply and text[:1] in ("{", "[") and not query.asks_for_value else None
+    except ValueError:
+        return None
 
-    example = prompt(
-        "statements", document=prompt("example_document"), statements=prompt("example_statements"), count="3"
-    )
-    request = prompt("statements", document=as_data(document), statements=numbered(texts), count=str(len(texts)))
+
+def _claims_of(query: Query, attempt: Attempt) -> tuple[Subject, list[Claim]]:
+    if attempt.tool_calls:
+        return "calls", [*call_claims([*map(ToolCall.read, attempt.tool_calls)]), *prose_claims(attempt.text)]
+    value = _json_of(query, attempt)
+    return ("reply", prose_claims(attempt.text)) if value is None else ("json", json_claims(value))
+
+
+def _findings(subject: Subject, claims: list[Claim], hearing: Hearing) -> list[Finding]:
+    is_unlikely, advice = hearing.chance < UNLIKELY, _REDO if subject == "reply" else None
+    found = []
+    for claim, ruling, verified in zip(claims, hearing.rulings, hearing.verified, strict=True):
+        if ruling.ruled != "none" or claim.path:
+            is_shown = verified.is_confirmed if ruling.ruled == "contradicted" else hearing.saw_all
+            found.append(_of_claim(claim, ruling, verified, ruling.rejects and is_shown and is_unlikely))
+    if hearing.whole.rejects:
+        message = f"The judge objects: {hearing.whole.reason or 'it does not do what was asked.'}"
+        is_fault = is_unlikely and hearing.saw_all
+        found.append(Finding(passed=False, message=message, strength="evidence" if is_fault else "hint"))
+    found.sort(key=lambda finding: (finding.passed, not finding.is_fault))
     return [
-        {"role": "system", "content": prompt("system")},
-        {"role": "user", "content": example},
-        {"role": "assistant", "content": prompt("example_verdicts")},
-        {"role": "user", "content": request},
+        each.model_copy(update={"judged": True, "advice": advice})
+        for each in (*found, _summary(subject, found, hearing))
     ]
 
 
-def _with_summary(found: Sequence[Finding], grounding: Grounding, *, is_believed: bool) -> list[Finding]:
-    supported, count = sum(finding.passed for finding in found), len(grounding.comparisons)
-    message = f"Statements that the judge bore out with a quote: {supported} of {count}."
-    # A statement that got no verdict may be the false one.
-    is_whole = supported == count
-    score = _SCORE if is_whole else -_SCORE if any(finding.is_fault for finding in found) else 0
-    confirms = is_whole and is_believed and not grounding.says_more
-    if is_whole and not is_believed:
-        message += " Some are worded otherwise than the sources, which only a model named by --escalate-to can confirm."
-    elif is_whole and grounding.says_more:
-        message += " The reply says more, which no quote can bear out."
-    summary = Finding(passed=is_whole, message=message, strength="evidence" if confirms else "hint", score=score)
-    return [*sorted(found, key=lambda finding: finding.passed), summary]
+def _summary(subject: Subject, found: list[Finding], hearing: Hearing) -> Finding:
+    chance = min(max(hearing.chance, 1 - _MOST_CERTAIN), _MOST_CERTAIN)
+    message = f"The judge puts the chance that it is right at {hearing.chance:.0%}."
+    summary = Finding(passed=False, message=message, strength="hint", score=score_for(math.log(chance / (1 - chance))))
+    if hearing.chance < UNLIKELY:
+        return summary.model_copy(update={"strength": "hint" if any(f.is_fault for f in found) else "suspicion"})
+    if hearing.chance < SURE or hearing.whole.ruled != "ok" or not all(finding.passed for finding in found):
+        return summary
+    # Small talk, or a poem, has nothing for a source to confirm.
+    has_evidence = subject == "calls" or any(each.quotes or each.calculation for each in hearing.verified)
+    return summary.model_copy(update={"passed": True, "strength": "evidence" if has_evidence else "hint"})
 
 
-def _is_close(grounding: Grounding, question: str) -> bool:
-    """A small model finds "refunds go to store credit" supported by "refunds go to the original card"."""
-    return all(
-        each.risk < LOOSE
-        and each.wording.features["outside_paragraph"] < 0.5
-        and keeps_to_sources(each.statement, question, grounding.passages, opens=each.opens)
-        for each in grounding.comparisons
-    )
-
-
-def _finding(comparison: Comparison, judgement: Judgement, grounding: Grounding, *, has_own_judge: bool) -> Finding:
-    statement, quote = comparison.statement, judgement.quote
-    said, span = quoted(statement.text), (statement.start, statement.end)
-    if judgement.verdict == "supported":
-        return Finding(passed=True, message=f"The sources support {said}", span=span, quote=quote, strength="hint")
-    if quote:
-        headline = f"The sources contradict {said}"
-        message = f"{headline} They say {quoted(quote)}"
-        is_fault = grounding.passages.index.locate_words(statement.text) is None
+def _of_claim(claim: Claim, ruling: Ruling, verified: Verified, is_fault: bool) -> Finding:
+    said = _shortened(claim.text if claim.label else f'"{claim.text}"')
+    quote = _shortened(" … ".join(verified.quotes)) or None
+    passed = ruling.ruled == "none" or (ruling.accepts and verified.is_confirmed)
+    detail = ""
+    if ruling.ruled == "none":
+        headline = f"{said} needs no source."
+    elif passed:
+        headline = f"The sources {'support' if ruling.ruled == 'supported' else 'imply'} {said}"
+        detail = f"({verified.calculation})" if verified.calculation else ""
+    elif ruling.ruled == "contradicted" and verified.is_confirmed:
+        headline, detail = f"The sources contradict {said}", f'They say "{quote}". {ruling.reason}'
+    elif ruling.ruled == "absent":
+        headline = f"The sources do not give {said}"
     else:
-        # No quote can back this verdict, and a small model gives it to true statements as often as to false ones.
-        message = headline = f"The judge did not find {said} in the sources."
-        is_fault = bool(comparison.gaps) or (has_own_judge and comparison.risk >= LOOSE / 2)
-    strength: Literal["evidence", "hint"] = "evidence" if is_fault else "hint"
-    advice = RepairAdvice(prompt=("statements", "redo"))
+        headline = f"The judge showed no evidence that holds for {said}"
     return Finding(
-        passed=False, message=message, span=span, quote=quote, strength=strength, headline=headline, advice=advice
+        passed=passed,
+        message=f"{headline} {detail}".strip(),
+        strength="evidence" if is_fault else "hint",
+        span=claim.span,
+        path=claim.path,
+        quote=quote,
+        headline=None if passed else headline,
     )
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _QUOTED_CHARS else f"{text[:_QUOTED_CHARS]}…"

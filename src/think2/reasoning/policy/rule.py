@@ -85,7 +85,8 @@ def _settled(tally: Tally, leader: AnswerGroup | None, repairs: int | None) -> s
         return None
     is_only_suspected = best.faulty and not best.is_broken and best.evidence.form == "structured"
     has_no_sum = not best.faulty and any(e.declined and tally.rungs[e.rung].is_program for e in tally.attempts)
-    if best.tier > 0 or best.evidence.form == "unique" or is_only_suspected or has_no_sum:
+    is_confirmed = best.supported and not best.faulty and tally.delivery != "any" and not tally.policy.fitted
+    if best.tier > 0 or best.evidence.form == "unique" or is_only_suspected or has_no_sum or is_confirmed:
         if best.faulty or best.evidence.cut_off:
             return "check_failed" if best.faulty else "truncated"
         return "not_worth_more" if any(result.score for result in best.results.values()) else "nothing_to_check"

@@ -9,7 +9,7 @@ from think2.models.base import estimate_prompt_tokens
 from think2.settings import Prices
 
 JUDGING = "judge against the sources"
-SIDE_PURPOSES = ("route", "compare", "read the answer", "list claims", "check a claim", JUDGING)
+SIDE_PURPOSES = ("route", "compare", "read the answer", "sort the tools", "list claims", "check a claim", JUDGING)
 """What these calls say is summed up by the route or the finding that follows."""
 ASKED_FOR = "This strategy was asked for."
 """The reason for a route that was no decision."""

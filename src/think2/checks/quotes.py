@@ -1,0 +1,123 @@
+"""Verifying a judge's evidence: each quote stands in a source, and the quotes or a calculation give each figure."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from think2.answers.calculation.arithmetic import evaluate
+from think2.checks.claims import Claim
+from think2.checks.rulings import Ruling
+from think2.text.dates import find_dates, find_times
+from think2.text.index import SourceIndex
+from think2.text.numbers import Number, find_numbers
+from think2.text.sentences import Span
+
+_NEARBY = 120
+"""A figure this many characters from a quote counts as quoted, since a judge quotes only a few words."""
+# A table may be in thousands or millions, a rate in percent, and an amount in cents.
+_SCALES = [Fraction(10) ** power for power in (0, 2, -2, 3, -3, 6, -6, 9, -9)]
+_CONSTANTS = {Fraction(each) for each in (*range(13), 24, 30, 52, 60, 100, 360, 365, 1000, 10**6, 10**9)}
+_YEARS = range(1900, 2101)
+_LARGEST_COUNT = 10
+_CODE_DIGITS = 6
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_LITERAL = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+")
+_SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "$": None, "%": "/100", "\n": " "})
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    quotes: tuple[str, ...]
+    """The sources' own words, for those of the judge's quotes that stand there."""
+    calculation: str | None
+    is_confirmed: bool
+    """For an accepted claim: its evidence holds. For a contradicted one: a quote is real."""
+
+
+def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIndex, asked: str) -> list[Verified]:
+    """What fails here is unconfirmed, not false. A later claim may repeat a figure that another has accounted for."""
+    located = [[_locate(quote, sources) for quote in ruling.quotes] for ruling in rulings]
+    spans = [[span for found in each if found for span in found] for each in located]
+    nearby = [" \n".join(sources.text[max(0, a - _NEARBY) : b + _NEARBY] for a, b in each) for each in spans]
+    known = [_values(find_numbers(text)) for text in nearby]
+    results, calculations = _calculate(rulings, set().union(*known, _values(find_numbers(asked))))
+    shared = results | _values(find_numbers(asked))
+    figures = [_figures(claim.said) for claim in claims]
+    for own, stated, ruling in zip(known, figures, rulings, strict=True):
+        shared |= _values(each for each in stated if ruling.accepts and _is_among(each, own))
+
+    verified = []
+    for place, (claim, ruling) in enumerate(zip(claims, rulings, strict=True)):
+        quotes = tuple(sources.text[start:end] for start, end in spans[place])
+        is_confirmed = bool(quotes)
+        if ruling.accepts:
+            # A conclusion from other claims needs no quote of its own.
+            has_basis = all(located[place]) and (bool(quotes) or ruling.ruled == "derived")
+            values = known[place] | shared | (_CONSTANTS if ruling.ruled == "derived" else set())
+            text = nearby[place]
+            is_given = all(_is_among(n, values) or _is_code(n, claim.said, text, sources) for n in figures[place])
+            is_confirmed = has_basis and is_given and not claim.is_group
+        verified.append(Verified(quotes, calculations[place], is_confirmed))
+    return verified
+
+
+def _locate(quote: str, sources: SourceIndex) -> list[Span]:
+    """Word for word but for case, punctuation and an ellipsis. Empty if a part stands nowhere."""
+    spans = [sources.locate_words(part) for part in _ELLIPSIS.split(quote) if part.strip()]
+    return list(filter(None, spans)) if all(spans) else []
+
+
+def _calculate(rulings: Sequence[Ruling], inputs: set[Fraction]) -> tuple[set[Fraction], list[str | None]]:
+    """The results of the expressions whose numbers are quoted, plain constants or earlier results, and their text."""
+    results: set[Fraction] = set()
+    shown: list[str | None] = []
+    for ruling in rulings:
+        done = []
+        for expression in (each.partition("=")[0].strip() for each in ruling.expressions if ruling.accepts):
+            source = expression.translate(_SIGNS)
+            numbers = [n for literal in _LITERAL.findall(source) for n in find_numbers(literal)[:1]]
+            if numbers and all(n.values[0] in _CONSTANTS or _is_among(n, inputs | results) for n in numbers):
+                first, *rest = _LITERAL.split(source)
+                source = first + "".join(f"n{place}{after}" for place, after in enumerate(rest))
+                if (result := evaluate(source.strip(), [number.values[0] for number in numbers])) is not None:
+                    results.add(abs(result))
+                    done.append(f"{expression} = {float(result):.10g}")
+        shown.append("; ".join(done) or None)
+    return results, shown
+
+
+def _figures(said: str) -> list[Number]:
+    """Those that must be accounted for. Dates, times and small counts have too many spellings, and are the judge's."""
+    moments = [(each.start, each.end) for each in (*find_dates(said), *find_times(said))]
+    return [
+        number
+        for number in find_numbers(said)
+        if not (number.spelled or (number.values[0].denominator == 1 and number.values[0] <= _LARGEST_COUNT))
+        and not any(start <= number.start < end for start, end in moments)
+    ]
+
+
+def _values(numbers: Iterable[Number]) -> set[Fraction]:
+    return {value for number in numbers for value in number.values}
+
+
+def _is_among(number: Number, values: set[Fraction]) -> bool:
+    """Whether one of the values, in some scale, rounds to it. One off in the last digit is let pass, as a cut-off."""
+    if not values.isdisjoint(number.values):
+        return True
+    room = number.step if number.step < 1 else number.step / 2
+    return any(
+        abs(value * scale - stated) <= room and (stated >= 10 * room or value * scale == stated)
+        for stated in number.values
+        for value in values
+        for scale in _SCALES
+    )
+
+
+def _is_code(number: Number, said: str, nearby: str, sources: SourceIndex) -> bool:
+    """True for a year that the sources name, or a long run of digits that they group in another way."""
+    digits = re.sub(r"\D", "", said[number.start : number.end])
+    if len(digits) == 4 and int(digits) in _YEARS:
+        return digits in sources.text
+    return len(digits) > _CODE_DIGITS and digits[-_CODE_DIGITS:] in re.sub(r"\D", "", nearby)
