@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from think2.answers.options import inline_options
 from think2.models.base import message_text
 from think2.models.embedded.model import EmbeddedModel
 from think2.reasoning.calls.kinds import asked_figures
@@ -19,6 +20,7 @@ from think2.reasoning.solvers.ladder import DELIBERATE, model_place, reply_ladde
 
 _WITHOUT_MODEL = ("command", "checks", "monitors", "max_calls")
 _LEAST_CALLS = 16
+_ASKED_CHARS = 3000
 _FIRST_VERSION_ON_REPLIES = 3
 
 
@@ -32,6 +34,8 @@ class Plan:
     warning: str = ""
     """Why a profile that was given does not hold."""
     wants_logprobs: bool = False
+    expects_value: bool = False
+    """True under a profile for numbers or choices, which knows when even a first reply's thinking may stop."""
 
 
 def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: bool = True) -> Plan:
@@ -66,6 +70,7 @@ def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: 
         effort,
         asks_again=True,
         calibrated=not mismatches,
+        expects_value=is_on_replies and _is_for_exercises(profile),
         # Only a fitted policy knows what this model's token probabilities mean.
         wants_logprobs=any(stats.median_logprob is not None for stats in policy.habits.values()),
         warning=f"{warning} To refit it, run think2 calibrate with a new --out." if mismatches else "",
@@ -130,7 +135,14 @@ def _bears_on(profile: Profile, query: Query, is_answered: bool) -> bool:
     """A profile for numbers says nothing of a poem, so it neither turns off its thinking nor withholds it."""
     if query.form == "short" or query.checks or query.schema or query.source_texts or query.tools:
         return True
-    return not is_answered and (fitted_kinds(profile) != ["number"] or bool(asked_figures(query)))
+    if is_answered or not _is_for_exercises(profile):
+        return not is_answered
+    return bool(asked_figures(query) or inline_options(query.question[-_ASKED_CHARS:]))
+
+
+def _is_for_exercises(profile: Profile) -> bool:
+    kinds = fitted_kinds(profile)
+    return bool(kinds) and all(kind in ("number", "math", "choice") for kind in kinds)
 
 
 def _builtin_ladder(query: Query, setup: Setup, effort: float) -> tuple[Rung, ...]:

@@ -88,7 +88,8 @@ class Regulator:
         if rung.is_program:
             early, self._early_program = self._early_program, None
             return early or await program.solve(context, rung)
-        attempt = await reply.solve(context, rung, logprobs=logprobs, flows=flows)
+        watch = {"watch": True} if self.plan.expects_value else {}
+        attempt = await reply.solve(context, rung, logprobs=logprobs, flows=flows, **watch)
         if flows and rung.thinking is None and _has_thought(attempt.calls[0]):
             context.setup.thinks_unless_told.setdefault(rung.model, True)
         return attempt

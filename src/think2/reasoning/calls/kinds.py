@@ -74,7 +74,9 @@ def _works_out_number(query: Query, text: str) -> bool:
     if not new or all(any(figure in source for source in query.source_texts) for figure in new):
         return False
     is_bare = len(text.split()) <= SHORT_ANSWER_WORDS or marked_answer(text) is not None
-    return is_bare or len(figures_in(query.question)) > 1
+    asked = figures_in(query.question)
+    follows_up = is_brief and not asked and not given.isdisjoint(figures_in(text))
+    return is_bare or len(asked) > 1 or follows_up
 
 
 def _edges(text: str) -> str:

@@ -10,12 +10,14 @@ from think2.answers.markers import find_marks
 from think2.answers.numerals import FIGURE
 from think2.answers.quantities import Quantity, read_quantity, stated_quantities, with_unit_of_working
 from think2.answers.statements import final_section, self_corrections
+from think2.answers.structured import Reading, leaves
 from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Call, Revision
 
 _CACHED_CHARS = 20_000
+_LONGEST_UNIT = 30
 
 
 def read_value(query: Query, text: str, finish_reason: str) -> str | None:
@@ -63,9 +65,15 @@ def attempt_of(query: Query, call: Call) -> Attempt:
     reading = query.schema.read(attempt.text)
     as_json = {"reading": reading, "text": reading.text, "value": reading.text or None, "bare": None, "is_prose": False}
     is_one_result = query.kind == "number" and not reading.faults and len(FIGURE.findall(reading.text)) == 1
-    return attempt.model_copy(
-        update=as_json | {"quantity": stated_quantities(reading.text)[0] if is_one_result else None}
-    )
+    return attempt.model_copy(update=as_json | {"quantity": _json_quantity(reading) if is_one_result else None})
+
+
+def _json_quantity(reading: Reading) -> Quantity:
+    """Its one figure, with a unit that stands in a field of its own."""
+    figure = stated_quantities(reading.text)[0]
+    words = (value for _, value in leaves(reading.value) if isinstance(value, str) and len(value) <= _LONGEST_UNIT)
+    with_units = (read_quantity(f"{figure.text} {word}") for word in words if not figure.meanings)
+    return next((each for each in with_units if each and each.meanings and each.value == figure.value), figure)
 
 
 def bare_answer(query: Query, value: str | None, quantity: Quantity | None) -> str | None:

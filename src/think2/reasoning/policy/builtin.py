@@ -50,7 +50,7 @@ WEIGHTS = Weights(
     confidence=DERIVED.confidence | ASSUMED.confidence,
 )
 
-# A model further up the ladder outvotes one attempt of the model below it, but not two that agree.
+# A model further up the ladder outvotes the best attempt of the model below it, but not two of those that agree.
 _STEP_UP = 1.5
 # A dearer model is asked again less readily, but no price keeps it out of a disagreement.
 _MOST_EXPENSE = 4
@@ -70,7 +70,7 @@ def builtin_policy(ladder: Sequence[Rung]) -> Policy:
     has_second_round = not ladder[0].thinking and any(rung.thinking or rung.is_program for rung in ladder)
     habits = {
         rung.name: RungStats(
-            vote=_vote(rung, ladder[0], models.index(rung.model)),
+            vote=_vote(rung, ladder, models.index(rung.model)),
             expense=min(max(rung.cost, 1), _MOST_EXPENSE),
             opening=2 if has_second_round and (rung is ladder[0] or rung.is_program) else 1,
             resample=rung.model == models[-1] and not rung.is_program,
@@ -80,7 +80,10 @@ def builtin_policy(ladder: Sequence[Rung]) -> Policy:
     return Policy(ladder=tuple(ladder), habits=habits, weights=WEIGHTS, prices=PRICES, limits=LIMITS)
 
 
-def _vote(rung: Rung, first: Rung, model_rank: int) -> float:
+def _vote(rung: Rung, ladder: Sequence[Rung], model_rank: int) -> float:
     if rung.is_program:
         return _PROGRAM_VOTE
-    return _THINKING_VOTE if rung.thinking and first.thinking is False and not model_rank else _STEP_UP**model_rank
+    defers_thinking = ladder[0].thinking is False and any(each.thinking for each in ladder)
+    if not model_rank:
+        return _THINKING_VOTE if defers_thinking and rung.thinking else 1.0
+    return _STEP_UP**model_rank * (_THINKING_VOTE if defers_thinking else 1.0)

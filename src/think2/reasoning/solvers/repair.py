@@ -32,7 +32,7 @@ async def solve(
         return attempt_of(query, faulty.calls[0].model_copy(update={"tool_calls": advice.tool_calls, "text": ""}))
 
     # Where the advice shows only a part of the working, its other faults are out of view.
-    told = [finding for finding in confirmed if not (advice.shown and finding.advice and finding is not advised[0])]
+    told = [finding for finding in confirmed if not (advice.shown and finding.span and finding is not advised[0])]
     faults = "\n".join(finding.message for finding in told[:_FAULTS_TOLD])
     if witness:
         faults = prompts.fill("reply", "outvoted", working=witness.text[-_WORKING_CHARS:])

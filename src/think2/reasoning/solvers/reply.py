@@ -15,8 +15,9 @@ _CONCLUSION_TOKENS = 200
 _QUOTED_CHARS = 6000
 
 
-async def solve(context: Workspace, rung: Rung, *, logprobs: bool = False, flows: bool = False) -> Attempt:
-    call = await ask(context, rung, prompt_for(context, rung), purpose=rung.name, logprobs=logprobs, flows=flows)
+async def solve(context: Workspace, rung: Rung, **options: Any) -> Attempt:
+    """`options` are those of `Caller.call`."""
+    call = await ask(context, rung, prompt_for(context, rung), purpose=rung.name, **options)
     return await read(context, rung, call)
 
 
