@@ -5,8 +5,11 @@ back whatever its server wants back.
 """
 
 import json
+import os
+import re
 
 from tests.scripted import Fail
+from think2.models.base import Delta
 
 ANSWER = "The final answer is 4."
 THOUGHT = "Two and two."
@@ -191,3 +194,134 @@ def impersonate(server, monkeypatch, name, *, by_address):
 
         monkeypatch.setattr("think2.models.server.find_provider", lambda _, m: find_provider(f"//{address}", m))
     return model
+
+
+def stream(deltas, thinking_field, *, logprobs=True, usage=None):
+    """A chat stream of `Delta`s. With no field for it, thinking is content, and its closing tag is left in."""
+    choices = []
+    for delta in deltas if thinking_field else _inline(deltas):
+        entries = [{"token": delta.text, "logprob": logprob} for logprob in delta.logprobs if logprobs]
+        field = thinking_field if delta.thinking and thinking_field else "content"
+        choices.append({"delta": {field: delta.text}, "logprobs": {"content": entries}})
+    return _sent(choices, usage)
+
+
+def _inline(deltas):
+    for before, delta in zip([None, *deltas], deltas, strict=False):
+        if before and before.thinking and not delta.thinking:
+            yield Delta("</think>")
+        yield delta
+
+
+def _sent(choices, usage):
+    chunks = [*({"choices": [c]} for c in choices), {"choices": [{"finish_reason": "stop"}], "usage": usage}]
+    return Fail(200, "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n")
+
+
+TEMPLATES = {"Qwen3": "", "Qwen3.5": "<think>\n", "GLM": "<think>"}
+"""What each adds to the prompt. All put a closed think block before a last assistant message."""
+
+
+class SelfHosted:
+    """A server with a chat template, a prompt cache and several routes. It takes over a `Scripted`.
+
+    `write` is given the question and the reply so far, from its `<think>` on, and returns the `Delta`s that follow.
+    """
+
+    owner, thinking_field = "", "reasoning_content"
+
+    def __init__(self, server, write, opening="", *, parses=True, reports_cache=True):
+        self.write, self.opening, self.parses, self.reports_cache = write, opening, parses, reports_cache
+        self.prompts, self.missing_routes = [], set()
+        mock = self
+
+        class Handler(server.RequestHandlerClass):
+            def do_GET(self):
+                self._whole(Fail(200, {"data": [{"id": "scripted", "owned_by": mock.owner}]}))
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                route = None if self.path in mock.missing_routes else mock.routes().get(self.path)
+                reply = route(body) if route else Fail(404, {"detail": "Not Found"})
+                self._whole(reply if isinstance(reply, Fail) else Fail(200, reply))
+
+        server.RequestHandlerClass = Handler
+
+    def routes(self):
+        return {"/v1/chat/completions": self.chat}
+
+    def render(self, body):
+        *earlier, last = body["messages"]
+        if last["role"] != "assistant":
+            return "".join(f"<{m['role']}>{m['content']}" for m in body["messages"]) + f"<assistant>{self.opening}"
+        turns = self.render({"messages": earlier}).removesuffix(self.opening)
+        return f"{turns}<think>\n{last.get('reasoning_content', '')}\n</think>\n\n{last['content']}"
+
+    def generate(self, prompt, cap):
+        cached = len(os.path.commonprefix([prompt, "".join(self.prompts[-1:]) + self._written]))
+        question, _, begun = prompt.partition("<assistant>")
+        deltas = self.write(question, begun)[:cap]
+        self.prompts.append(prompt)
+        self._written = "<think>\n" * (not begun) + "".join(delta.text for delta in deltas)
+        details = {"prompt_tokens_details": {"cached_tokens": cached // 4}} if self.reports_cache else {}
+        return deltas, {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(deltas), **details}
+
+    _written = ""
+
+    def chat(self, body):
+        prompt = self.render(body)
+        deltas, usage = self.generate(prompt, body.get("max_tokens"))
+        if self.parses and body.get("separate_reasoning", True):
+            return stream(deltas, self.thinking_field, usage=usage)
+        return stream([Delta("<think>\n")] * prompt.endswith("<assistant>") + deltas, None, usage=usage)
+
+    def tokenize(self, body):
+        text = self.render(body) if "messages" in body else body["prompt"]
+        tokens = [1 if piece == "<think>" else ord(piece) for piece in re.findall("(?s)<think>|.", text)]
+        return {"tokens": tokens, "count": len(tokens), "max_model_len": 32_768}
+
+    @staticmethod
+    def text(tokens):
+        return "".join("<think>" if token == 1 else chr(token) for token in tokens)
+
+
+class LlamaCpp(SelfHosted):
+    owner = "llamacpp"
+
+    def routes(self):
+        rendering = {"/apply-template": lambda body: {"prompt": self.render(body)}}
+        return super().routes() | rendering | {"/v1/completions": self.complete}
+
+    def complete(self, body):
+        deltas, usage = self.generate(body["prompt"], body.get("max_tokens"))
+        entries = [[{"logprob": p} for p in d.logprobs if body.get("logprobs")] for d in _inline(deltas)]
+        return _sent(
+            [{"text": d.text, "logprobs": {"content": e}} for d, e in zip(_inline(deltas), entries, strict=True)], usage
+        )
+
+
+class Vllm(SelfHosted):
+    owner, thinking_field = "vllm", "reasoning"
+
+    def routes(self):
+        tokens = {"/tokenize": self.tokenize, "/detokenize": lambda body: {"prompt": self.text(body["tokens"])}}
+        return super().routes() | tokens | {"/v1/completions": self.complete}
+
+    def complete(self, body):
+        deltas, usage = self.generate(self.text(body["prompt"]), body.get("max_tokens", 16))
+        scores = [{"token_logprobs": list(d.logprobs)} if body.get("logprobs") else None for d in _inline(deltas)]
+        return _sent([{"text": d.text, "logprobs": s} for d, s in zip(_inline(deltas), scores, strict=True)], usage)
+
+
+class SGLang(SelfHosted):
+    owner = "sglang"
+
+    def routes(self):
+        tokens = {"/tokenize": self.tokenize, "/detokenize": lambda body: {"text": self.text(body["tokens"])}}
+        return super().routes() | tokens
+
+    def render(self, body):
+        *earlier, last = body["messages"]
+        if body.get("continue_final_message") and last["role"] == "assistant":
+            return super().render({"messages": earlier}) + last["content"]
+        return super().render(body)

@@ -56,7 +56,7 @@ class Thinker:
     def _output(self, request):
         thinking = self.thinking(request) if callable(self.thinking) else self.thinking
         is_taken = request.prefill and self.prefills != "ignored"
-        begun = request.messages[-1]["content"].removeprefix("<think>\n") if is_taken else ""
+        begun = request.messages[-1]["content"].removeprefix("<think>").lstrip() if is_taken else ""
         is_cut = ANSWER_LEAD in begun
         answer = ["0?", *re.findall(r"\[(.*?)\]", begun if is_cut else thinking)][-1]
         reply = [Delta(word) for word in _words(f"The final answer is {answer.rstrip('?')}.")]

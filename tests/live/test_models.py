@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,8 @@ from think2.models.base import Delta, Request
 from think2.models.completion import complete
 from think2.models.opening import close_model, open_model
 from think2.reasoning.strategies.registry import BUILT_IN
+from think2.reasoning.watchers.base import Probe
+from think2.reasoning.watchers.model import WatchedModel
 from think2.settings import Endpoint, Settings
 
 pytestmark = pytest.mark.live
@@ -212,3 +215,87 @@ async def check_prefill(endpoint):
     assert first.text == " Paris"
     assert -1 < first.logprobs[0] < 0
     assert finish.cached_tokens > 20
+
+
+def qwen3_style(opening):
+    """As Qwen3's does, this template writes a closed think block before a last assistant message."""
+    return (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n"
+        "{% if m.role == 'assistant' and loop.last %}<think>\n{{ m.reasoning_content or '' }}\n</think>\n\n{% endif %}"
+        "{{ m.content }}<|im_end|>\n{% endfor %}"
+        "{% if add_generation_prompt %}<|im_start|>assistant\n" + opening + "{% endif %}"
+    )
+
+
+# SmolLM2's tokens for "<think>\nOnce". Given the letters, a grammar may spell them with other tokens.
+THINK_FIRST = "root ::= <[44]> <[17400]> <[46]> <[198]> <[6403]> [a-zA-Z ,.]*"
+
+
+class ProbesOnce:
+    def __init__(self):
+        self.pieces = []
+
+    def feed(self, delta, *_):
+        self.pieces += [delta.text] * delta.thinking
+        if len(self.pieces) != 20:
+            return None
+        # The model closes the last brace, which shows that the prefill was taken.
+        return Probe("".join(self.pieces) + " {x} {x} {x} {x", 2, lambda reply: ({"reply": reply}, None))
+
+
+async def check_resumed_thinking(model, opening):
+    """The small model thinks only if the template opens the block. Otherwise a grammar makes it write the tag."""
+    forced = {} if opening else {"grammar": THINK_FIRST}
+    request = Request(messages=[{"role": "user", "content": "Tell a story."}], thinking=True, temperature=0)
+    try:
+        chunks = [c async for c in model.stream(replace(request, max_tokens=24, extra=forced))]
+        thinking = "".join(chunk.text for chunk in chunks if isinstance(chunk, Delta) and chunk.thinking)
+        begun = [*request.messages, {"role": "assistant", "content": f"<think>{thinking}"}]
+        resumed = await complete(model, replace(request, messages=begun, prefill=True, max_tokens=2, logprobs=True))
+        first = chunks[-1]
+        assert resumed.prompt_tokens == first.prompt_tokens + first.completion_tokens
+        assert resumed.cached_tokens == resumed.prompt_tokens - 1
+        assert (bool(resumed.thinking), resumed.text, resumed.logprob < 0) == (True, "", True)
+        if opening:
+            watched = await complete(WatchedModel(model, lambda: [ProbesOnce()]), replace(request, max_tokens=100))
+            assert watched.probes[0]["cached_tokens"] >= first.prompt_tokens + 19
+            assert watched.thinking.startswith(thinking.strip())
+    finally:
+        await close_model(model)
+
+
+OPENINGS = pytest.mark.parametrize("opening", ["", "<think>\n"], ids=["the model opens", "the template opens"])
+
+
+@OPENINGS
+@pytest.mark.needs("llama-server")
+async def test_a9_llama_server_resumes_exactly_what_the_model_wrote(opening):
+    with llama_server("--chat-template", qwen3_style(opening), "--jinja") as url:
+        await check_resumed_thinking(open_model(Endpoint("any", (f"{url}/v1",), "right"), Settings()), opening)
+
+
+@OPENINGS
+async def test_a9_the_embedded_engine_resumes_exactly_what_the_model_wrote(opening, tmp_path):
+    import gguf
+    from gguf.scripts.gguf_new_metadata import MetadataDetails, copy_with_new_metadata
+
+    reader = gguf.GGUFReader(small_gguf())
+    writer = gguf.GGUFWriter(path := tmp_path / "thinker.gguf", "llama")
+    template = MetadataDetails(gguf.GGUFValueType.STRING, qwen3_style(opening))
+    copy_with_new_metadata(reader, writer, {gguf.Keys.Tokenizer.CHAT_TEMPLATE: template}, [])
+    await check_resumed_thinking(open_model(Endpoint(str(path)), Settings(context=512)), opening)
+
+
+@pytest.mark.needs("transformers")
+async def test_a9_transformers_resumes_exactly_what_the_model_wrote():
+    model = open_model(Endpoint(f"transformers:{SMALL_MODEL}"), Settings())
+    await model.load()
+    model._tokenizer.chat_template = qwen3_style("<think>\n")
+    request = Request(messages=[{"role": "user", "content": "Tell a story."}], max_tokens=8)
+    try:
+        *deltas, first = [chunk async for chunk in model.stream(request)]
+        begun = [*request.messages, {"role": "assistant", "content": "".join(delta.text for delta in deltas)}]
+        resumed = await complete(model, replace(request, messages=begun, prefill=True, max_tokens=1))
+    finally:
+        await close_model(model)
+    assert resumed.prompt_tokens == resumed.cached_tokens + 1 == first.prompt_tokens + first.completion_tokens

@@ -1,15 +1,14 @@
 """`watch` over HTTP, against mocks of how each server takes a prefill and labels what follows it."""
 
-import json
 from functools import partial
 
 import pytest
 
 import think2
-from tests.scripted import Fail
-from tests.servers import refuse
+from tests.servers import TEMPLATES, LlamaCpp, SGLang, Vllm, refuse, stream
 from tests.thinker import Thinker, steps
 from think2.models.base import Delta, Request
+from think2.reasoning.watchers.settled import ANSWER_LEAD
 
 QUESTION = "A box holds 3 red pens and 4 blue pens. How many pens does it hold?"
 SETTLES, WAVERS = steps("5?", "7", "7", "7"), steps("5?", "6?", "7?")
@@ -29,20 +28,7 @@ def written(body, *, continues):
     return deltas[: body.get("max_tokens")]
 
 
-def stream(deltas, thinking_field, *, logprobs=True):
-    """With no field for it, thinking is content, and its closing tag is left in."""
-    choices = []
-    for before, delta in zip([None, *deltas], deltas, strict=False):
-        if not thinking_field and before and before.thinking and not delta.thinking:
-            choices.append({"delta": {"content": "</think>"}})
-        entries = [{"token": delta.text, "logprob": logprob} for logprob in delta.logprobs if logprobs]
-        field = thinking_field if delta.thinking and thinking_field else "content"
-        choices.append({"delta": {field: delta.text}, "logprobs": {"content": entries}})
-    choices.append({"delta": {}, "finish_reason": "stop"})
-    return Fail(200, "".join(f"data: {json.dumps({'choices': [c]})}\n\n" for c in choices) + "data: [DONE]\n\n")
-
-
-def llama_server(body):
+def repeats_the_prefill(body):
     thinking = begun(body).removeprefix("<think>\n").removesuffix("</think>")
     return stream([Delta(thinking, True), *written(body, continues=True)], "reasoning_content")
 
@@ -77,10 +63,10 @@ def ask_in_turn(server, mock):
 
 @pytest.mark.parametrize(
     "mock",
-    [llama_server, vllm, partial(vllm, needs_tag=True), partial(vllm, drops_thinking=True), sglang],
-    ids=["llama-server", "vllm", "vllm, parser needs the tag", "vllm, R1's template", "sglang"],
+    [repeats_the_prefill, vllm, partial(vllm, needs_tag=True), partial(vllm, drops_thinking=True), sglang],
+    ids=["repeats the prefill", "vllm", "vllm, parser needs the tag", "vllm, R1's template", "sglang"],
 )
-def test_thinking_is_probed_taken_up_again_and_stopped(server, mock, caplog):
+def test_behind_a_gateway_thinking_is_probed_taken_up_again_and_stopped(server, mock, caplog):
     first, hard, again = answers = ask_in_turn(server, mock)
     assert {answer.text for answer in answers} == {"The final answer is 7."}
     for answer in (first, again):
@@ -113,3 +99,66 @@ def test_a_server_that_cannot_be_probed_is_named_once_and_thinks_to_the_end(serv
     assert {answer.text for answer in answers} == {"The final answer is 7."}
     assert len(server.requests) == 1
     assert sum("not stopped early" in said for said in caplog.messages) == 1
+
+
+def write(question, begun):
+    messages = [{"role": "user", "content": question}, *[{"role": "assistant", "content": begun}] * bool(begun)]
+    return written({"messages": messages}, continues=True)
+
+
+@pytest.mark.parametrize("parses", [True, False], ids=["thinking parsed", "thinking inline"])
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize("software", [LlamaCpp, Vllm, SGLang])
+def test_a9_every_prompt_is_the_first_one_and_what_the_model_wrote(server, software, template, parses, caplog):
+    mock = software(server, write, TEMPLATES[template], parses=parses)
+    with think2.Client(**server.settings, strategy="watch", thinking=True) as client:
+        client.ask(QUESTION, strategy="plain")
+        answer = client.ask(QUESTION)
+    _, first, *later = mock.prompts
+    start = first if TEMPLATES[template] else f"{first}<think>\n"
+    one, two, _, _ = SETTLES.split("Wait")
+    assert later == [
+        f"{start}{one}{ANSWER_LEAD}",
+        f"{start}{one}Wait,",
+        f"{start}{one}Wait{two}{ANSWER_LEAD}",
+        f"{start}{one}Wait{two}{ANSWER_LEAD}{{7}}\n</think>",
+    ]
+    assert (answer.text, caplog.messages) == ("The final answer is 7.", [])
+
+
+def thinks_to_the_end(server, mock, caplog, model="scripted"):
+    with think2.Client(model, base_url=server.url, strategy="watch") as client:
+        thoughts = {client.ask(QUESTION).trace.thinking for _ in range(2)}
+    warnings = sum("not stopped early" in said for said in caplog.messages)
+    return (thoughts, len(set(mock.prompts)), warnings) == ({SETTLES}, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("software", "route"),
+    [(LlamaCpp, "/apply-template"), (Vllm, "/tokenize"), (Vllm, "/v1/completions"), (SGLang, "/detokenize")],
+)
+def test_a9_a_server_that_lacks_a_route_gets_no_probe(server, software, route, caplog):
+    mock = software(server, write)
+    mock.missing_routes.add(route)
+    assert thinks_to_the_end(server, mock, caplog)
+
+
+def test_a9_qwen3_behind_a_gateway_gets_no_probe(server, caplog):
+    mock = Vllm(server, write)
+    mock.owner = "gateway"
+    assert thinks_to_the_end(server, mock, caplog, "Qwen/Qwen3-8B")
+
+
+def test_a9_a_model_with_other_tags_gets_no_probe(server, caplog):
+    class Mistral(LlamaCpp):
+        def render(self, body):
+            return super().render(body).replace("<think>", "[THINK]")
+
+    assert thinks_to_the_end(server, Mistral(server, write), caplog)
+
+
+def test_a9_a_question_with_an_image_gets_no_probe(server):
+    mock = LlamaCpp(server, write)
+    parts = [{"type": "text", "text": QUESTION}, {"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}]
+    answer = think2.ask([{"role": "user", "content": parts}], **server.settings, strategy="watch")
+    assert (answer.trace.thinking, len(mock.prompts)) == (SETTLES, 1)

@@ -21,8 +21,8 @@ class Request:
     thinking: bool | None = None
     logprobs: bool = False
     prefill: bool = False
-    """The last message is the start of the assistant's reply, with any thinking between tags. Only what follows it
-    comes back."""
+    """The last message is the start of the assistant's reply. Any thinking follows `<think>` exactly as it was
+    received. Only what follows the message comes back."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further fields in OpenAI's shape, such as `tools`. Only a model whose `takes_extra` is true is given any."""
     optional: Mapping[str, Any] = field(default_factory=dict)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from think2.models import prefill
 from think2.models.base import Message, Request, Sent, message_text
 from think2.models.faults import ErrorBody
 from think2.models.providers import AS_RECEIVED, STATE_FIELDS, THINKING_BUDGET, Fields, Provider
@@ -85,7 +84,7 @@ class Dialect:
             body |= {"logprobs": True, "top_logprobs": 1}  # llama.cpp gives none at 0
         body |= self._switch(request) or {}
         body = {name: value for name, value in body.items() if value is not None and name not in left_out}
-        return {**body, **(prefill.FIELDS if request.prefill else {}), **request.extra}
+        return {**body, **request.extra}
 
     def describe(self, request: Request, body: Mapping[str, Any]) -> Sent:
         omitted = [name for name in _SAMPLING if name not in body and getattr(request, name) is not None]
@@ -180,7 +179,7 @@ class Dialect:
         optional = [name for name in sent if name not in ("model", "messages", *_CAP_FIELDS)]
         # A server may ask for an effort where none was sent.
         name = named_field([*optional, *(["reasoning_effort"] if "reasoning_effort" in said else [])], said, param)
-        if name is None or name in request.required or name in request.extra or name in prefill.FIELDS:
+        if name is None or name in request.required or name in request.extra:
             return None
         return self._without(name, request, sent, said)
 

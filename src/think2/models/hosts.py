@@ -47,7 +47,10 @@ class Host:
         return self.paused_until <= now and (not self.failures or (self.rests_until <= now and not self.busy))
 
     def url(self, route: str) -> str:
-        return urlunsplit(self.address._replace(path=f"{self.address.path}/{route}"))
+        """A route that starts with a slash is beside `/v1`, not under it."""
+        base = self.address.path
+        path = base.removesuffix("/v1") + route if route.startswith("/") else f"{base}/{route}"
+        return urlunsplit(self.address._replace(path=path))
 
 
 class Hosts:

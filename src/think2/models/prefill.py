@@ -20,6 +20,11 @@ class PrefillError(ModelError):
     """The server cannot continue a reply that was begun for it."""
 
 
+def after_prompt(prompt: str, prefill: str) -> str:
+    """What to append to a rendered prompt, which may have opened the think block already."""
+    return prefill.removeprefix(OPEN) if prompt.rstrip().endswith(OPEN) else prefill
+
+
 class Continuation:
     """Turns what a server sends into the new text alone, labelled by where the prefill left off.
 
@@ -92,9 +97,10 @@ class ThinkingFormat:
         self._template_opens: dict[bool | None, bool] = {}
         """By `Request.thinking`, since a template may open the block only when thinking is on."""
 
-    def continuation(self, request: Request, model: str) -> Continuation | None:
+    def continuation(self, request: Request, model: str, *, may_repeat: bool) -> Continuation | None:
         if request.prefill:
-            return Continuation(message_text(request.messages[-1]))
+            begun = message_text(request.messages[-1])
+            return Continuation(begun if may_repeat else "" if CLOSE in begun else OPEN)
         return Continuation(OPEN) if self._expects_open(request, model) else None
 
     def learn(self, request: Request, content: list[str], *, labelled: bool, is_whole: bool) -> None:

@@ -95,6 +95,10 @@ ANY_OTHER = Provider(
 
 OPENS_THINKING = re.compile(r"deepseek-r1|r1-distill|qwq|-thinking|qwen3\.[5-9]", re.IGNORECASE)
 """Models whose chat template writes `<think>` itself. Their first reply confirms it, and shows it of others."""
+WRITES_THINK_BLOCK = re.compile(rf"qwen3|smollm3|{OPENS_THINKING.pattern}", re.IGNORECASE)
+"""Models on which some servers render a last assistant message with a `<think>` that the model did not write."""
+THINKING_FIELDS = ("reasoning_effort", "reasoning", "thinking")
+"""Fields of a request that set thinking."""
 STATE_FIELDS = ("reasoning_details", "extra_content", "thinking_blocks")
 """Fields of a reply that think2 does not read, and that a server may want back on the next turn."""
 

@@ -21,10 +21,11 @@ from think2.models.connections import Connections, SilenceLimit, linger
 from think2.models.dialect import Dialect, named_field
 from think2.models.faults import ErrorBody, read_error
 from think2.models.hosts import Host, Hosts, NoTurn
-from think2.models.prefill import PrefillError, ThinkingFormat
+from think2.models.prefill import FIELDS, PrefillError, ThinkingFormat
 from think2.models.providers import AS_RECEIVED, find_provider
 from think2.models.rates import Rates
-from think2.models.thinking import CLOSE
+from think2.models.resuming import CHAT, Body, Resumer
+from think2.models.thinking import CLOSE, OPEN
 from think2.models.wire import BadReply, CompletionReader, EventDecoder
 from think2.settings import Endpoint
 
@@ -65,6 +66,7 @@ class ServerModel:
     def _connect(self) -> None:
         endpoint = self._endpoint
         self._hosts = Hosts(endpoint.urls, self._timeout)
+        self._resumers = {host: Resumer(partial(self._fetch, host)) for host in self._hosts.all}
         self._rates = Rates(endpoint.requests_per_minute, endpoint.tokens_per_minute)
         self._connections = Connections(self._key, secure=any(url.startswith("https") for url in endpoint.urls))
 
@@ -174,6 +176,9 @@ class ServerModel:
             raise bad.error.error(host.label, self.name, self._key) from None
         return bytes(reply)
 
+    async def _fetch(self, host: Host, route: str, body: Body | None) -> Any:
+        return json.loads(await self._forward(host, route, None if body is None else json.dumps(body).encode()))
+
     async def aclose(self) -> None:
         await self._connections.aclose()
 
@@ -183,11 +188,12 @@ class ServerModel:
         dialect = first = self._dialect_for(kind)
         while True:
             body = dialect.body(self.name, request)
+            route, payload = await self._resuming(host, request, body) if request.prefill else (CHAT, body)
             reader, decoder = CompletionReader(keep_logprobs="logprobs" in request.extra), EventDecoder()
-            continuation = self._thinking_format.continuation(request, self.name)
+            continuation = self._thinking_format.continuation(request, self.name, may_repeat=route == CHAT)
             is_accepted = False
             try:
-                async with await self._post(host, body) as response:
+                async with await self._post(host, route, payload) as response:
                     silence = SilenceLimit(response.content, self._timeout)
                     try:
                         await self._raise_for_status(response)
@@ -198,6 +204,7 @@ class ServerModel:
                                 if reader.pieces == pieces:
                                     continue
                                 silence.pause()
+                                self._thinking_field = reader.thinking_field or self._thinking_field
                                 if not is_accepted:
                                     is_accepted = True
                                     yield self._adopt(kind, dialect, first, request, body)
@@ -212,15 +219,15 @@ class ServerModel:
             except (aiohttp.ClientError, TimeoutError) as error:
                 failure = self._transport_error(host, error)
             except BadReply as bad:
-                failure = self._failure(host, body, bad.error)
+                failure = self._failure(host, route, body, bad.error)
                 if (
                     type(failure) is ModelError
                     and not is_accepted
-                    and (wiser := _retry_as(dialect, request, body, bad))
+                    and (wiser := _retry_as(dialect, request, body, payload, bad.error))
                 ):
                     dialect = wiser
                     continue
-                if request.prefill and type(failure) is ModelError and failure.status in _NEGOTIABLE:
+                if request.prefill and type(failure) is ModelError and failure.status in (*_NEGOTIABLE, 404, 405):
                     failure = PrefillError(f"{host.label} cannot continue a reply. {failure}", status=failure.status)
                     if CLOSE not in message_text(request.messages[-1]):  # a template may refuse only that
                         self._prefill_refusal = str(failure)
@@ -229,7 +236,6 @@ class ServerModel:
 
         if not is_accepted:
             yield self._adopt(kind, dialect, first, request, body)
-        self._thinking_field = reader.thinking_field or self._thinking_field
         is_whole = finish.reason == "stop"
         self._thinking_format.learn(request, reader.content, labelled=bool(reader.thoughts), is_whole=is_whole)
         if continuation:
@@ -248,9 +254,21 @@ class ServerModel:
         self._dialects[kind] = dialect
         return dialect
 
-    async def _post(self, host: Host, body: dict[str, Any]) -> aiohttp.ClientResponse:
+    async def _resuming(self, host: Host, request: Request, body: Body) -> tuple[str, Body]:
+        """The route and body for a prefill."""
+        *messages, last = body["messages"]
+        if not (begun := message_text(last)).startswith(OPEN):
+            return CHAT, body | FIELDS
+        try:
+            was_parsed = self._thinking_field is not None
+            return await self._resumers[host].request(body | {"messages": messages}, begun, was_parsed=was_parsed)
+        except PrefillError as error:
+            self._prefill_refusal = f"{host.label} cannot continue a reply. {error}"
+            raise PrefillError(self._prefill_refusal) from None
+
+    async def _post(self, host: Host, route: str, body: Body) -> aiohttp.ClientResponse:
         async with asyncio.timeout(self._timeout):
-            response = await self._connections.send(host, "chat/completions", json.dumps(body).encode())
+            response = await self._connections.send(host, route, json.dumps(body).encode())
         host.has_answered = True
         host.has_chat |= response.status == 200 and response.content_type != "text/html"
         return response
@@ -273,11 +291,11 @@ class ServerModel:
                 log.warning("%s", warning)
         return sent
 
-    def _failure(self, host: Host, body: dict[str, Any], said: ErrorBody) -> ModelError:
+    def _failure(self, host: Host, route: str, body: Body, said: ErrorBody) -> ModelError:
         optional = [name for name in body if name not in ("model", "messages")]
         names_a_field = said.status == 403 and bool(named_field(optional, said.message.lower(), said.param))
         failure = said.error(host.label, self.name, self._key, names_a_field=names_a_field)
-        if type(failure) is not ModelError or not (said.status in (404, 405) or said.status < 400):
+        if type(failure) is not ModelError or route != CHAT or not (said.status in (404, 405) or said.status < 400):
             return failure
         if host.has_chat:  # so the address is right, and a gateway has lost what stands behind it
             return replace(said, status=502, message=f"{said.status} {said.message}").error(
@@ -329,14 +347,14 @@ class ServerModel:
             )
 
 
-def _retry_as(dialect: Dialect, request: Request, body: dict[str, Any], bad: BadReply) -> Dialect | None:
-    said = bad.error
+def _retry_as(dialect: Dialect, request: Request, body: Body, payload: Body, said: ErrorBody) -> Dialect | None:
+    """`payload` is what was posted for the dialect's `body`. They differ for a prefill."""
     if said.status not in _NEGOTIABLE:
         return None
     if wiser := dialect.corrected(request, body, said):
         return wiser
     is_explained = (
-        said.status == 403 or said.param or named_field(list(body.keys() - {"model"}), said.message.lower(), None)
+        said.status == 403 or said.param or named_field(list(payload.keys() - {"model"}), said.message.lower(), None)
     )
     return None if is_explained else dialect.reduced(request, body)
 

@@ -82,6 +82,11 @@ class ThinkingStream:
     def is_thinking(self) -> bool:
         return self._state == "thinking"
 
+    @property
+    def has_other_tags(self) -> bool:
+        """Whether the thinking began with a tag other than `<think>`."""
+        return self._close != CLOSE
+
     def feed(self, text: str) -> list[tuple[str, bool]]:
         """Return the pieces that are ready, each with whether it is thinking."""
         if self._state == "reply":

@@ -12,7 +12,7 @@ from typing import Any
 from think2.errors import ContextOverflowError, MissingExtraError, ModelError, ModelNotFoundError, UsageError
 from think2.models.advice import with_advice
 from think2.models.base import Chunk, Delta, Finish, Request, message_text
-from think2.models.prefill import Continuation
+from think2.models.prefill import Continuation, after_prompt
 from think2.models.thinking import OPEN
 from think2.models.threads import in_daemon, start_daemon
 
@@ -115,9 +115,7 @@ class TransformersModel:
             )
         except Exception as error:  # a chat template raises whatever it likes
             raise ModelError(f"The chat template of {self._source} refused the messages: {error}") from None
-        if prefill.startswith(OPEN) and prompt.rstrip().endswith(OPEN):
-            prompt = prompt.rstrip().removesuffix(OPEN)
-        return prompt + prefill
+        return prompt + after_prompt(prompt, prefill)
 
     def _take_cache(self, tokens: list[int]) -> tuple[int, Any]:
         """How many of these tokens the latest call has read already, and the cache cut to those."""

@@ -139,7 +139,7 @@ class CompletionReader:
             if reason in _FAILED_FINISHES:
                 raise broken(f"the reply ended with {reason!r}")
             self._reason = _FINISH_REASONS.get(reason, str(reason))
-        message = choice.get("delta") or choice.get("message") or _NOTHING
+        message = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
         if not _RARE_FIELDS.isdisjoint(message):
             self._read_rare(message, is_whole=not choice.get("delta"))
         thinking, text = message.get("reasoning_content") or message.get("reasoning"), message.get("content") or ""
@@ -153,7 +153,7 @@ class CompletionReader:
             deltas.append(Delta(_encodable(thinking), True))
             self.thoughts.append(deltas[0].text)
         logprobs: Sequence[float] = ()
-        if entries := (choice.get("logprobs") or _NOTHING).get("content"):
+        if (scores := choice.get("logprobs")) and (entries := _logprob_entries(scores)):
             self._token_logprobs += entries if self._keeps_logprobs else ()
             logprobs = [max(_LOGPROB_FLOOR, e["logprob"]) for e in entries if e.get("logprob") is not None]
         if text or (logprobs and not deltas):
@@ -210,6 +210,11 @@ class CompletionReader:
         details = self._usage.get(group)
         value = details.get(name) if isinstance(details, dict) else None
         return value if isinstance(value, int) and value >= 0 else None
+
+
+def _logprob_entries(scores: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """vLLM's completions route gives bare numbers."""
+    return scores.get("content") or [{"logprob": logprob} for logprob in scores.get("token_logprobs") or ()]
 
 
 def _text_of(parts: Any) -> str:

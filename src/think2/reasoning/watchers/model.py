@@ -34,6 +34,7 @@ _PROBES_SHARE = 0.25
 """The most of a cap on all tokens that probes may take."""
 _LEAST_ROOM = 64
 """With fewer tokens left under the cap, a stop would leave no room for a reply."""
+_NEEDS_CHAT = frozenset(["tools", "response_format", "logprobs"])
 _HANG_UP_TOKENS = 3
 _LONGEST_HANG_UP = 5.0
 _BACKLOG_PACE = 0.0005
@@ -115,7 +116,7 @@ class _WatchedCall:
         self._side_tokens: int = spent.generated + spent._side_tokens if spent else 0
         """Those of probes, and of prompts that were sent again."""
         self._probe_tokens = 0
-        self._may_probe = spent is None
+        self._may_probe = spent is None and _is_plain_text(request)
         self._last_probe: Probe | None = None
         """The one that found the answer settled."""
         self._is_inline = False
@@ -178,7 +179,7 @@ class _WatchedCall:
         return first
 
     def _can_probe(self, probe: Probe, leg: _Leg) -> bool:
-        if not can_prefill(self._owner.model):
+        if not can_prefill(self._owner.model) or leg.labeller.has_other_tags:
             self._owner.support.rule_out(NO_PREFILL)
         if self._owner.support.missing or not self._may_probe:
             return False
@@ -237,7 +238,7 @@ class _WatchedCall:
         return reply, finish
 
     def _continuing(self, thinking: str, *, max_tokens: int | None) -> Request:
-        prefill = {"role": "assistant", "content": f"{OPEN}\n{thinking.lstrip()}"}
+        prefill = {"role": "assistant", "content": OPEN + thinking}
         return replace(self._request, messages=[*self._request.messages, prefill], prefill=True, max_tokens=max_tokens)
 
     @property
@@ -283,6 +284,12 @@ class _WatchedCall:
             completion_tokens=self.generated + (finish.completion_tokens or leg.tokens),
             estimated=True,
         )
+
+
+def _is_plain_text(request: Request) -> bool:
+    """Thinking may be resumed from the text of the prompt, which holds no image, and with no parser for the reply."""
+    parts = (part for m in request.messages if isinstance(m.get("content"), list | tuple) for part in m["content"])
+    return _NEEDS_CHAT.isdisjoint(request.extra) and all(part.get("type") == "text" for part in parts)
 
 
 @asynccontextmanager
