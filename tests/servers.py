@@ -5,8 +5,8 @@ back whatever its server wants back.
 """
 
 import json
-import os
 import re
+from itertools import takewhile
 
 from tests.scripted import Fail
 from think2.models.base import Delta
@@ -70,6 +70,8 @@ def openai(body):
             "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
             param="reasoning_effort",
         )
+    if "mini" in model and body.get("max_completion_tokens", 16) < 16:
+        return refuse("Could not finish the message because max_tokens or model output limit was reached.")
     if effort not in (None, "none") and body.get("temperature", 1) != 1:
         return refuse("Unsupported value: 'temperature' does not support this value.", param="temperature")
     return reply(body)
@@ -203,7 +205,7 @@ def stream(deltas, thinking_field, *, logprobs=True, usage=None):
         entries = [{"token": delta.text, "logprob": logprob} for logprob in delta.logprobs if logprobs]
         field = thinking_field if delta.thinking and thinking_field else "content"
         choices.append({"delta": {field: delta.text}, "logprobs": {"content": entries}})
-    return _sent(choices, usage)
+    return _sent(choices, usage or {"prompt_tokens": 10, "prompt_tokens_details": {"cached_tokens": 10}})
 
 
 def _inline(deltas):
@@ -233,6 +235,7 @@ class SelfHosted:
     def __init__(self, server, write, opening="", *, parses=True, reports_cache=True):
         self.write, self.opening, self.parses, self.reports_cache = write, opening, parses, reports_cache
         self.prompts, self.missing_routes = [], set()
+        self._held = ""
         mock = self
 
         class Handler(server.RequestHandlerClass):
@@ -258,15 +261,13 @@ class SelfHosted:
         return f"{turns}<think>\n{last.get('reasoning_content', '')}\n</think>\n\n{last['content']}"
 
     def generate(self, prompt, cap):
-        cached = len(os.path.commonprefix([prompt, "".join(self.prompts[-1:]) + self._written]))
+        cached = len(list(takewhile(bool, map(str.__eq__, prompt, self._held))))
         question, _, begun = prompt.partition("<assistant>")
         deltas = self.write(question, begun)[:cap]
         self.prompts.append(prompt)
-        self._written = "<think>\n" * (not begun) + "".join(delta.text for delta in deltas)
+        self._held = prompt + "<think>\n" * (not begun) + "".join(delta.text for delta in deltas)
         details = {"prompt_tokens_details": {"cached_tokens": cached // 4}} if self.reports_cache else {}
         return deltas, {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(deltas), **details}
-
-    _written = ""
 
     def chat(self, body):
         prompt = self.render(body)

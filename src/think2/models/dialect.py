@@ -1,14 +1,16 @@
 """The request body that a given server understands, and what it has taught us by refusing."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from think2.models.base import Message, Request, Sent, message_text
+from think2.models.base import Message, Request, Sent
 from think2.models.faults import ErrorBody
-from think2.models.providers import AS_RECEIVED, STATE_FIELDS, THINKING_BUDGET, Fields, Provider
+from think2.models.providers import AS_RECEIVED, STATE_FIELDS, THINKING_BUDGET, THINKING_FIELDS, Fields, Provider
+from think2.models.turns import CACHE_MARK, has_late_system, with_system_first, without_cache_marks, without_system
 
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 _THINKING_TEXT = ("reasoning_content", "reasoning")
@@ -20,6 +22,9 @@ _LONGEST_THINKING_BUDGET = 16_000
 _SWITCH = "the thinking switch"
 _UNCOMMON = (_SWITCH, "logprobs", "top_k", "seed")
 _STANDARD = ("stream_options", "temperature", "top_p")
+# What else a call may do without, beside the caller's optional fields.
+_MARKS, _LATE_SYSTEM = "cache marks", "a late system turn"
+_REMEMBERED_VALUES = 256
 # Fields that go with a refused one, and other words by which a server may name it.
 _GOES_WITH = {"logprobs": "top_logprobs", "top_logprobs": "logprobs", "stream": "stream_options"}
 _ALSO_CALLED = {
@@ -34,6 +39,8 @@ _NOT_UNDERSTOOD = re.compile(
 _NO_SYSTEM_ROLE = re.compile(
     r"system role not supported|does not support '?system|developer instruction is not enabled"
 )
+_ABOUT_SYSTEM = re.compile(r"system (?:message|prompt|turn)|'(?:system|developer)'")
+_ABOUT_ROLES = re.compile(r"\broles?\b")
 _NO_EARLIER_THINKING = re.compile(r"reasoning_content.{0,60}(?:passed back|missing)|missing.{0,20}reasoning_content")
 _LEAST_CAP = re.compile(r"max_\w*tokens.{0,100}?(?:>=|at least|greater than or equal to) ?(\d{1,3})\b", re.DOTALL)
 
@@ -51,7 +58,15 @@ class Dialect:
     """Each a field and its value, as JSON."""
     effort: str | None = None
     """One that the server offered in its refusal."""
+    refused_values: tuple[str, ...] = ()
+    """Of the caller's optional fields, each a digest of a name and its value."""
+    withheld: frozenset[str] = frozenset()
+    """Optional fields, cache marks or late system turns that only this call does without."""
+    last_guess: str | None = None
+    """The latest to be withheld after a refusal that named nothing. If the call then works, it was at fault."""
     has_system_role: bool = True
+    takes_late_system: bool = True
+    takes_cache_marks: bool = True
     needs_earlier_thinking: bool = False
     """DeepSeek and Kimi want the field even on a turn that was made without thinking."""
     suspects: frozenset[str] = frozenset()
@@ -65,10 +80,9 @@ class Dialect:
     """Of changes that `describe` does not show as a setting omitted."""
 
     def body(self, model: str, request: Request) -> dict[str, Any]:
-        messages = [self._message(message) for message in request.messages]
         body = {
             "model": model,
-            "messages": messages if self.has_system_role else _without_system(messages),
+            "messages": self._messages(request),
             "stream": request.streamed or None,
             "stream_options": {"include_usage": True} if request.streamed else None,
             self.cap_field or self.provider.cap_field: request.max_tokens
@@ -84,28 +98,38 @@ class Dialect:
             body |= {"logprobs": True, "top_logprobs": 1}  # llama.cpp gives none at 0
         body |= self._switch(request) or {}
         body = {name: value for name, value in body.items() if value is not None and name not in left_out}
-        return {**body, **request.extra}
+        body = {**body, **self._optional(request), **request.extra}
+        return body if self.takes_cache_marks and _MARKS not in self.withheld else without_cache_marks(body)
 
     def describe(self, request: Request, body: Mapping[str, Any]) -> Sent:
         omitted = [name for name in _SAMPLING if name not in body and getattr(request, name) is not None]
         omitted += ["logprobs"] if request.logprobs and "logprobs" not in body else []
-        if request.thinking is not None and (
-            self._switch(request) is None or (self.effort == "none" and request.thinking)
-        ):
+        is_unset = self._switch(request) is None or (self.effort == "none" and request.thinking)
+        if request.thinking is not None and is_unset and self._optional(request).keys().isdisjoint(THINKING_FIELDS):
             omitted.append("thinking")
         hidden = ("model", "messages", "stream", "stream_options", *request.extra)
         return Sent({name: value for name, value in body.items() if name not in hidden}, tuple(omitted))
 
     def corrected(self, request: Request, sent: Mapping[str, Any], error: ErrorBody) -> "Dialect | None":
         """A copy that has taken note of what the refusal names, if the request is then worth sending again."""
-        wiser = self._learn(request, sent, error.message.lower(), error.param)
+        said = error.message.lower()
+        wiser = self._learn_roles(sent, said)
+        if wiser is None and error.status < 500:  # llama.cpp sends a template's refusal of a role as a 500
+            wiser = self._learn(request, sent, said, error.param)
+        if wiser:
+            wiser = replace(wiser, last_guess=None)
+        elif _ABOUT_ROLES.search(said):
+            wiser = replace(self, withheld=self.withheld | {_LATE_SYSTEM}, last_guess=_LATE_SYSTEM)
         return wiser if wiser and wiser.body(sent["model"], request) != sent else None
 
     def reduced(self, request: Request, sent: Mapping[str, Any]) -> "Dialect | None":
-        """After a refusal that names nothing: a copy that leaves out what think2 added, if there is any."""
+        """After a refusal that names nothing: a copy without what think2 added, or else one thing of the caller's."""
         for group in (_UNCOMMON, _STANDARD):
             if suspects := self._suspects_in(request, sent, group):
-                return replace(self, suspects=self.suspects | {*suspects})
+                return replace(self, suspects=self.suspects | {*suspects}, last_guess=None)
+        callers = [name for name in self._optional(request) if name not in request.required | request.extra.keys()]
+        if guess := _LATE_SYSTEM if has_late_system(sent["messages"]) else next(iter(callers), None):
+            return replace(self, withheld=self.withheld | {guess}, last_guess=guess)
         return None
 
     def settled(self, request: Request, sent: Mapping[str, Any], first: "Dialect") -> "Dialect":
@@ -114,6 +138,14 @@ class Dialect:
         Of all that was left out on a guess, later calls leave out only the likeliest. If that is wrong, the next
         refusal moves the guess on, and in the end all are left out.
         """
+        if self.withheld:
+            lasting = replace(self, withheld=frozenset(), last_guess=None)
+            if self.last_guess is None:
+                return lasting.settled(request, sent, first)
+            lasting = replace(lasting, suspects=first.suspects)
+            if self.last_guess == _LATE_SYSTEM:
+                return replace(lasting, takes_late_system=False)
+            return lasting._without_optional(self.last_guess, request, sent["model"], is_lasting=True)
         kept = {*sent, *([_SWITCH] if self._switch(request) else [])} & {*_UNCOMMON, *_STANDARD}
         if self.suspects == first.suspects:
             return self if kept <= self.accepted else replace(self, accepted=self.accepted | kept)
@@ -128,12 +160,24 @@ class Dialect:
         return replace(self, suspects=suspects, guesses=self.guesses + 1, ways_skipped=0, accepted=accepted)
 
     def _suspects_in(self, request: Request, sent: Mapping[str, Any], group: Iterable[str]) -> list[str]:
-        cleared = {*request.required, *request.extra, *self.accepted}
+        cleared = {*request.required, *request.extra, *self._optional(request), *self.accepted}
         present = {*sent, *([_SWITCH] if self._switch(request) else [])}
         return [name for name in group if name in present and name not in cleared]
 
+    def _optional(self, request: Request) -> Fields:
+        return {
+            name: value
+            for name, value in request.optional.items()
+            if name in request.required
+            or not (name in self.withheld or (self.refused_values and _digest(name, value) in self.refused_values))
+        }
+
     def _switch(self, request: Request) -> Fields | None:
-        """The fields that set thinking as the request asks; `None` if there is no way left."""
+        """The fields that set thinking as the request asks, less those the caller set. `None` if no way is left."""
+        way, callers = self._way(request), self._optional(request)
+        return way and {name: value for name, value in way.items() if name not in callers}
+
+    def _way(self, request: Request) -> Fields | None:
         if self.effort:
             return {"reasoning_effort": self.effort}
         if request.thinking is None:
@@ -147,6 +191,12 @@ class Dialect:
 
     def _refuses(self, name: str, value: object) -> bool:
         return bool(self.refused_switches) and (name, _kind_of(value)) in self.refused_switches
+
+    def _messages(self, request: Request) -> list[Message]:
+        messages: list[Message] = [self._message(message) for message in request.messages]
+        if not self.has_system_role:
+            return without_system(messages)
+        return messages if self.takes_late_system and _LATE_SYSTEM not in self.withheld else with_system_first(messages)
 
     def _message(self, message: Message) -> dict[str, Any]:
         """Clients send a reply back as they got it, with nulls and with thinking under another server's name."""
@@ -162,9 +212,16 @@ class Dialect:
             kept["content"] = kept.get("content") or kept["refusal"]
         return {name: value for name, value in kept.items() if name not in self.refused_in_messages}
 
-    def _learn(self, request: Request, sent: Mapping[str, Any], said: str, param: str | None) -> "Dialect | None":
+    def _learn_roles(self, sent: Mapping[str, Any], said: str) -> "Dialect | None":
         if _NO_SYSTEM_ROLE.search(said) and any(message["role"] == "system" for message in sent["messages"]):
             return replace(self, has_system_role=False)
+        if _ABOUT_SYSTEM.search(said) and has_late_system(sent["messages"]):
+            return replace(self, takes_late_system=False)
+        return None
+
+    def _learn(self, request: Request, sent: Mapping[str, Any], said: str, param: str | None) -> "Dialect | None":
+        if wiser := self._learn_marks(sent, f"{said} {param}"):
+            return wiser
         if _NO_EARLIER_THINKING.search(said):
             return replace(self, needs_earlier_thinking=True)
         if cap := next((name for name in _CAP_FIELDS if name in sent), None):
@@ -181,7 +238,31 @@ class Dialect:
         name = named_field([*optional, *(["reasoning_effort"] if "reasoning_effort" in said else [])], said, param)
         if name is None or name in request.required or name in request.extra:
             return None
+        if name in self._optional(request):
+            # A thinking budget that does not fit this call's cap may fit the next one's.
+            return self._without_optional(name, request, sent["model"], is_lasting=not (cap and cap in said))
         return self._without(name, request, sent, said)
+
+    def _learn_marks(self, sent: Mapping[str, Any], said: str) -> "Dialect | None":
+        if CACHE_MARK not in said or without_cache_marks(sent) == sent:
+            return None
+        if CACHE_MARK in sent and "messages" not in said and "tools" not in said:
+            return None  # the top-level field goes first
+        warned = self._warning(f"The server refused {CACHE_MARK!r} marks for {sent['model']}; going on without them.")
+        # A server that knows the marks may refuse how one request has them, such as too many.
+        if _NOT_UNDERSTOOD.search(said):
+            return replace(warned, takes_cache_marks=False)
+        return replace(warned, withheld=self.withheld | {_MARKS})
+
+    def _without_optional(self, name: str, request: Request, model: str, *, is_lasting: bool) -> "Dialect":
+        warned = self._warning(f"The server refused the request's {name!r} for {model}; going on without it.")
+        if not is_lasting:
+            return replace(warned, withheld=self.withheld | {name})
+        values = (*self.refused_values, _digest(name, request.optional[name]))
+        return replace(warned, refused_values=values[-_REMEMBERED_VALUES:])
+
+    def _warning(self, text: str) -> "Dialect":
+        return self if text in self.warnings else replace(self, warnings=(*self.warnings, text))
 
     def _without(self, name: str, request: Request, sent: Mapping[str, Any], said: str) -> "Dialect":
         refusal = f"The server refused {name!r} for {sent['model']}"
@@ -214,6 +295,10 @@ def named_field(names: list[str], said: str, param: str | None) -> str | None:
     return None
 
 
+def _digest(name: str, value: object) -> str:
+    return hashlib.sha256(json.dumps([name, value], sort_keys=True).encode()).hexdigest()
+
+
 def _kind_of(value: object) -> str:
     """A switch's value, whatever its budget."""
     return json.dumps({**value, THINKING_BUDGET: 0} if isinstance(value, dict) else value)
@@ -225,14 +310,3 @@ def _with_budget(way: Fields, cap: int | None) -> Fields | None:
         return way
     budget = min(_LONGEST_THINKING_BUDGET, max(least, cap * 3 // 4)) if cap else _LONGEST_THINKING_BUDGET
     return None if cap and budget >= cap else {"thinking": {**way["thinking"], THINKING_BUDGET: budget}}
-
-
-def _without_system(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Move the instructions into the first turn, for templates that know no system role."""
-    instructions = [message_text(m) for m in messages if m["role"] in ("system", "developer")]
-    first, *rest = [m for m in messages if m["role"] not in ("system", "developer")] or [{"role": "user"}]
-    if isinstance(first.get("content"), list):
-        first["content"] = [*({"type": "text", "text": text} for text in instructions), *first["content"]]
-    else:
-        first["content"] = "\n\n".join([*instructions, message_text(first)])
-    return [first, *rest]

@@ -49,6 +49,11 @@ class ErrorBody:
         return self.status == 413 or "exceed_context" in self.labels or (self.status < 500 and self._says(_OVERFLOW))
 
     @property
+    def is_cut_off(self) -> bool:
+        """OpenAI's reasoning models answer so when the cap is reached before any of the reply is written."""
+        return self.status == 400 and "output limit was reached" in self.message.lower()
+
+    @property
     def is_moderation(self) -> bool:
         return self.status in (400, 403) and self._says(_MODERATED)
 

@@ -47,25 +47,28 @@ class Resumer:
         self._software: str | None = None
         self._has_checked_tag = False
 
+    @property
+    def is_known(self) -> bool:
+        return self._software in _WAYS
+
     async def request(self, chat: Body, thinking: str, *, was_parsed: bool) -> tuple[str, Body]:
         """The route and body that go on from `thinking`, which the model wrote in reply to `chat`."""
         if self._software is None:
             self._software = await self._identify()
-        ways = {"llamacpp": self._llama_cpp, "vllm": self._vllm, "sglang": self._sglang}
         try:
-            return await ways.get(self._software, self._unknown)(chat, _Thinking(thinking, was_parsed))
-        except (TransportError, PrefillError):
-            raise
-        except (ModelError, ValueError, LookupError, TypeError):
+            return await _WAYS.get(self._software, Resumer._unknown)(self, chat, _Thinking(thinking, was_parsed))
+        except (ModelError, ValueError, LookupError, TypeError) as error:
+            if isinstance(error, PrefillError) or _may_pass(error):
+                raise
             raise PrefillError("It does not show the prompt that its chat template makes.") from None
 
     async def _identify(self) -> str:
         """A gateway gives its own name here, or has no such route."""
         try:
             return str((await self._fetch("models", None))["data"][0]["owned_by"])
-        except TransportError:
-            raise
-        except (ModelError, ValueError, LookupError, TypeError):
+        except (ModelError, ValueError, LookupError, TypeError) as error:
+            if _may_pass(error):
+                raise
             return ""
 
     async def _llama_cpp(self, chat: Body, thinking: _Thinking) -> tuple[str, Body]:
@@ -116,6 +119,15 @@ class Resumer:
         if not is_ours:
             raise PrefillError(f"The model does not think between {OPEN} tags.")
         self._has_checked_tag = True
+
+
+_WAYS = {"llamacpp": Resumer._llama_cpp, "vllm": Resumer._vllm, "sglang": Resumer._sglang}
+"""By the owner that a server's list of models names."""
+
+
+def _may_pass(error: Exception) -> bool:
+    """Not any 5xx, since a gateway may answer so on every route that it lacks."""
+    return isinstance(error, TransportError) and error.status in (None, 429, 503)
 
 
 def _template_input(chat: Body) -> Body:

@@ -55,6 +55,7 @@ class ServerModel:
         self._dialects: dict[tuple[bool | None, bool], Dialect] = {}
         self._thinking_format = ThinkingFormat()
         self._thinking_field: str | None = None
+        self._takes_late_system = True
         self._prefill_refusal: str | None = None
         self._warnings_given: set[str] = set()
         self._reported: set[Host] = set()
@@ -78,6 +79,11 @@ class ServerModel:
     @property
     def can_prefill(self) -> bool:
         return self._prefill_refusal is None and find_provider(self._endpoint.urls[0], self.name).prefills
+
+    @property
+    def caches_prompts(self) -> bool:
+        """Whether its servers are known to have a prompt cache, even if they do not report it."""
+        return any(resumer.is_known for resumer in self._resumers.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as on another node of a cluster, makes connections of its own."""
@@ -219,9 +225,13 @@ class ServerModel:
             except (aiohttp.ClientError, TimeoutError) as error:
                 failure = self._transport_error(host, error)
             except BadReply as bad:
+                if bad.error.is_cut_off:
+                    cap = body.get("max_tokens") or body.get("max_completion_tokens")
+                    finish = Finish("length", completion_tokens=cap, estimated=True)
+                    break
                 failure = self._failure(host, route, body, bad.error)
                 if (
-                    type(failure) is ModelError
+                    type(failure) in (ModelError, TransportError)
                     and not is_accepted
                     and (wiser := _retry_as(dialect, request, body, payload, bad.error))
                 ):
@@ -251,6 +261,8 @@ class ServerModel:
         dialect = self._dialects.get(kind) or Dialect(find_provider(self._endpoint.urls[0], self.name))
         if self._thinking_field and dialect.provider.earlier_thinking == AS_RECEIVED:
             dialect = replace(dialect, provider=replace(dialect.provider, earlier_thinking=self._thinking_field))
+        if dialect.takes_late_system and not self._takes_late_system:
+            dialect = replace(dialect, takes_late_system=False)
         self._dialects[kind] = dialect
         return dialect
 
@@ -279,13 +291,14 @@ class ServerModel:
         """Only a correction that worked is kept, or one bad request would change all that follow."""
         if (settled := dialect.settled(request, body, first)) is not first:
             self._dialects[kind] = settled
+            self._takes_late_system &= settled.takes_late_system
         sent = dialect.describe(request, body)
         # What was left out only on this call's guess may be sent again by the next, so it is not yet warned of.
         lasting = sent if settled is dialect else settled.describe(request, settled.body(self.name, request))
         lost = [
             f"{self.name} does not take {_setting(request, name)}; going on without it." for name in lasting.omitted
         ]
-        for warning in (*dialect.warnings, *lost):
+        for warning in (*settled.warnings, *lost):
             if warning not in self._warnings_given:
                 self._warnings_given.add(warning)
                 log.warning("%s", warning)
@@ -349,12 +362,14 @@ class ServerModel:
 
 def _retry_as(dialect: Dialect, request: Request, body: Body, payload: Body, said: ErrorBody) -> Dialect | None:
     """`payload` is what was posted for the dialect's `body`. They differ for a prefill."""
-    if said.status not in _NEGOTIABLE:
+    if said.status not in (*_NEGOTIABLE, 500) or "rate_limit" in said.labels:
         return None
     if wiser := dialect.corrected(request, body, said):
         return wiser
     is_explained = (
-        said.status == 403 or said.param or named_field(list(payload.keys() - {"model"}), said.message.lower(), None)
+        said.status in (403, 500)
+        or said.param
+        or named_field(list(payload.keys() - {"model"}), said.message.lower(), None)
     )
     return None if is_explained else dialect.reduced(request, body)
 

@@ -11,10 +11,11 @@ from typing import Any
 
 from think2.errors import ContextOverflowError, MissingExtraError, ModelError, ModelNotFoundError, UsageError
 from think2.models.advice import with_advice
-from think2.models.base import Chunk, Delta, Finish, Request, message_text
+from think2.models.base import Chunk, Delta, Finish, Message, Request, message_text
 from think2.models.prefill import Continuation, after_prompt
 from think2.models.thinking import OPEN
 from think2.models.threads import in_daemon, start_daemon
+from think2.models.turns import has_late_system, with_system_first
 
 PREFIX = "transformers:"
 
@@ -103,19 +104,24 @@ class TransformersModel:
         return tokenizer, network
 
     def _prompt(self, request: Request) -> str:
-        messages = [
+        messages: list[Message] = [
             {"role": "system" if m["role"] == "developer" else m["role"], "content": message_text(m)}
             for m in request.messages
         ]
         prefill = messages.pop()["content"] if request.prefill else ""
         switch = {} if request.thinking is None else {"enable_thinking": request.thinking}
+        prompt = self._render(messages, switch)
+        return prompt + after_prompt(prompt, prefill)
+
+    def _render(self, messages: list[Message], switch: dict[str, bool]) -> str:
         try:
-            prompt = str(
+            return str(
                 self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **switch)
             )
         except Exception as error:  # a chat template raises whatever it likes
+            if has_late_system(messages):
+                return self._render(with_system_first(messages), switch)
             raise ModelError(f"The chat template of {self._source} refused the messages: {error}") from None
-        return prompt + after_prompt(prompt, prefill)
 
     def _take_cache(self, tokens: list[int]) -> tuple[int, Any]:
         """How many of these tokens the latest call has read already, and the cache cut to those."""

@@ -18,6 +18,7 @@ _LOGPROB_FLOOR = -30.0
 _FINISH_REASONS = {"eos": "stop", "end_turn": "stop", "stop_sequence": "stop", "max_tokens": "length"}
 _FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
 _RARE_FIELDS = frozenset(["tool_calls", "refusal", *STATE_FIELDS])
+_CACHED_FIELDS = ("prompt_cache_hit_tokens", "cache_read_input_tokens")  # DeepSeek's and Anthropic's
 _NOTHING: Mapping[str, Any] = {}
 
 
@@ -186,17 +187,27 @@ class CompletionReader:
             raise broken("the reply broke off before its end")
         tool_calls, billed = self._tool_calls.whole(), self._billed_output()
         thinking = {"reasoning_content": "".join(self.thoughts)} if tool_calls and self.thinking_field else {}
+        prompt, cached = self._prompt_tokens()
         return Finish(
             "refusal" if self._refusal and self._reason == "stop" else self._reason,
-            _count(self._usage.get("prompt_tokens")),
+            prompt,
             billed or (self.generated_tokens() if tool_calls or self._refusal else None),
             tool_calls,
             self._token_logprobs,
-            cached_tokens=self._detail("prompt_tokens_details", "cached_tokens"),
+            cached_tokens=cached,
             estimated=billed is None,
             refusal="".join(self._refusal),
             provider_state=thinking | {name: value for name, value in self._state.items() if value},
         )
+
+    def _prompt_tokens(self) -> tuple[int | None, int | None]:
+        """All of them, and those that were cached."""
+        usage, prompt = self._usage, _count(self._usage.get("prompt_tokens"))
+        counts = [self._detail("prompt_tokens_details", "cached_tokens"), *map(usage.get, _CACHED_FIELDS)]
+        cached = max((count for count in counts if isinstance(count, int) and count >= 0), default=None)
+        # Anthropic's own count leaves out what was read from the cache or written to it, and a gateway may keep that.
+        apart = sum(_count(usage.get(f"cache_{use}_input_tokens")) or 0 for use in ("read", "creation"))
+        return prompt + apart if prompt and apart > prompt else prompt, cached
 
     def _billed_output(self) -> int | None:
         """Gemini and xAI leave the thinking out of `completion_tokens`, and bill it."""
