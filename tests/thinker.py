@@ -25,12 +25,16 @@ class Thinker:
     name = "thinker"
     can_prefill = True
 
-    def __init__(self, thinking, *, inline=False, prefills="taken", logprobs=True, breaks_off=False, pause=0):
-        """`thinking` may be a function of the request. `prefills` are taken, refused, ignored or never closed."""
+    def __init__(self, thinking, *, inline=False, prefills="taken", logprobs=True, breaks_off=False, pause=0, cache=1):
+        """`thinking` may be a function of the request. `prefills` are taken, refused, ignored or never closed.
+
+        `cache` is the share of a prefill's prompt that it reports as cached, if any.
+        """
+        self.cache = cache
         self.thinking, self.inline, self.prefills, self.logprobs = thinking, inline, prefills, logprobs
         self.breaks_off, self.pause = breaks_off, pause
         self.requests = []
-        self.generated = self.prompts = 0
+        self.generated = self.prompts = self.cached = 0
 
     async def stream(self, request):
         self.requests.append(request)
@@ -38,6 +42,8 @@ class Thinker:
             raise PrefillError("no")
         prompt = sum(len(_words(message["content"])) for message in request.messages)
         self.prompts += prompt
+        cached = None if self.cache is None else int(self.cache * prompt) * request.prefill
+        self.cached += cached or 0
         deltas = self._output(request)
         if self.breaks_off and request.prefill and request.temperature != 0:
             self.breaks_off = False
@@ -51,7 +57,7 @@ class Thinker:
                 time.sleep(self.pause)
             yield delta
         count = len(deltas[: request.max_tokens])
-        yield Finish("stop" if count == len(deltas) else "length", prompt, count)
+        yield Finish("stop" if count == len(deltas) else "length", prompt, count, cached_tokens=cached)
 
     def _output(self, request):
         thinking = self.thinking(request) if callable(self.thinking) else self.thinking

@@ -21,6 +21,9 @@ from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 
 # The server waits only briefly at each break, so a client that is busy elsewhere is charged for tokens past it.
 _CONCURRENCY = 1
+# The server reports no cached tokens, so with no prices its probes would be spaced as if paid for. These figures are
+# for a server with a prompt cache, where they are not.
+_FREE_PROMPTS = {"input_price": 1e-9, "output_price": 1}
 
 
 def _generated(url):
@@ -50,7 +53,7 @@ def _serving(name, questions):
 def _run(name, every):
     with tempfile.TemporaryDirectory() as folder, _serving(name, questions := Path(folder) / "q.jsonl") as url:
         asked = [json.loads(line) for line in questions.read_text(encoding="utf-8").splitlines()[::every]]
-        with think2.Client(model="replay", base_url=url, concurrency=_CONCURRENCY) as client:
+        with think2.Client(model="replay", base_url=url, concurrency=_CONCURRENCY, **_FREE_PROMPTS) as client:
             run = client.evaluate(asked, strategies=["watch"], kind="math", out=Path(folder) / "run")
             return list(run.rows()), _generated(url)
 
@@ -66,4 +69,4 @@ def report(recorded, every):
         offline = f"{right:.0f} at {100 * tokens / length:.1f}"
         body.append([model, *map(str, counts), *(f"{100 * each / length:.1f}" for each in shares), offline])
     header = ["Model", "Traces", "Right to the end", "Right with watch", "Server's tokens, %", "In usage, %", "Offline"]
-    table("End to end", header, body)
+    table("End to end, with free prompt tokens", header, body)

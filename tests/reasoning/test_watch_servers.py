@@ -126,6 +126,17 @@ def test_a9_every_prompt_is_the_first_one_and_what_the_model_wrote(server, softw
     assert (answer.text, caplog.messages) == ("The final answer is 7.", [])
 
 
+def test_a10_a_server_known_to_cache_is_probed_more_than_an_unknown_one(server, monkeypatch):
+    monkeypatch.setattr(f"{__name__}.WAVERS", steps(*["5?"] * 20))
+
+    def probes(owner, *, reports_cache=True):
+        SGLang(server, write, reports_cache=reports_cache).owner = owner
+        with think2.Client(**server.settings, strategy="watch") as client:
+            return len(client.ask(f"A hard one. {QUESTION}").trace.calls[0].probes)
+
+    assert probes("sglang") > probes("sglang", reports_cache=False) > probes("", reports_cache=False)
+
+
 def thinks_to_the_end(server, mock, caplog, model="scripted"):
     with think2.Client(model, base_url=server.url, strategy="watch") as client:
         thoughts = {client.ask(QUESTION).trace.thinking for _ in range(2)}

@@ -113,6 +113,32 @@ def test_probes_are_spaced_out_where_prompts_are_paid_for():
     assert free > cheap > dear > 0
 
 
+@pytest.mark.parametrize("cache", [None, 0])
+def test_a10_probes_are_spaced_as_if_paid_for_where_no_cache_is_reported(cache):
+    long = steps(*["5?"] * 20)
+    free, paid, unknown = watch(Thinker(long)), watch(Thinker(long), price=0.25), watch(Thinker(long, cache=cache))
+    assert len(unknown.probes) == len(paid.probes) > 0
+    assert unknown.prompt_tokens < 2 * unknown.completion_tokens < free.prompt_tokens / 5
+    assert unknown.thinking == long
+
+
+def test_a10_a_given_price_holds_until_the_server_reports_a_miss():
+    long = steps(*["5?"] * 20)
+    hit, unreported, missed = (len(watch(Thinker(long, cache=cache), price=1e-6).probes) for cache in (1, None, 0))
+    assert hit == unreported > 4 * missed
+
+
+def test_a10_a_long_prompt_is_sent_again_only_once_to_learn_that_it_is_not_cached():
+    model = WatchedModel(Thinker(WAVERS, cache=None), lambda: [SettledWatcher(BUILTIN_STOP_RULE, prompt_tokens=50_000)])
+    assert [len(asyncio.run(complete(model, Request(messages=QUESTION))).probes) for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize("thinking", [SETTLES, WAVERS], ids=["stopped", "to the end"])
+def test_a10_cached_tokens_are_those_of_every_request(thinking):
+    model = Thinker(thinking)
+    assert watch(model).cached_tokens == pytest.approx(model.cached, rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("tokens", "answer", "goes_on"),
     [

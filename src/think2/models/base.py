@@ -65,7 +65,7 @@ class Sent:
 
 @dataclass(frozen=True, slots=True)
 class Probed:
-    """A side request was made in the middle of the call. Its tokens are not in the counts of the `Finish`."""
+    """A side request was made in the middle of the call. Of its tokens, the `Finish` counts only the cached ones."""
 
     prompt_tokens: int
     completion_tokens: int
@@ -84,7 +84,7 @@ class Finish:
     token_logprobs: Sequence[dict[str, Any]] = ()
     """The server's own entries, where `Request.extra` asked for them."""
     cached_tokens: int | None = None
-    """Those of the prompt that the server says it did not have to read again."""
+    """Those of the prompt that the server says it did not have to read again, with those of any probes."""
     estimated: bool = False
     """Whether the counts given are partly guesses."""
     refusal: str = ""

@@ -172,6 +172,8 @@ async def complete(
     guess = min(output.token_estimate(), request.max_tokens or MAX_REPLY_CHARS)
     prompt_tokens = (finish.prompt_tokens or estimate_prompt_tokens(request.messages)) + waste.prompt_tokens
     completion_tokens = (finish.completion_tokens or guess) + waste.completion_tokens
+    # A call that we stopped has no count of its own.
+    cached_tokens = finish.cached_tokens or sum(probe.get("cached_tokens") or 0 for probe in probes)
     return Completion(
         text=text,
         thinking=thinking,
@@ -190,5 +192,5 @@ async def complete(
         provider_state=finish.provider_state,
         sent=sent.fields,
         omitted=sent.omitted,
-        cached_tokens=min(finish.cached_tokens or 0, prompt_tokens),
+        cached_tokens=min(cached_tokens, prompt_tokens),
     )

@@ -27,7 +27,20 @@ class Probe:
     """Whether only the time since the last probe calls for it, so that it is not worth wasting tokens for."""
 
 
+@dataclass(slots=True)
+class CacheUse:
+    """What a model's probes have shown of its prompt cache, in prompt tokens."""
+
+    sent: int = 0
+    missed: int = 0
+    """Those that the server says it read again."""
+    unreported: int = 0
+    """Those of probes for which it gave no count of cached tokens."""
+    is_known: bool = False
+    """Whether the server is of a kind that caches prompts, reported or not."""
+
+
 class Watcher(Protocol):
     """One serves one call, and does no I/O itself."""
 
-    def feed(self, delta: Delta) -> Probe | Halt | None: ...
+    def feed(self, delta: Delta, cache: CacheUse | None = None) -> Probe | Halt | None: ...

@@ -35,6 +35,8 @@ _PROBES_SHARE = 0.25
 _LEAST_ROOM = 64
 """With fewer tokens left under the cap, a stop would leave no room for a reply."""
 _NEEDS_CHAT = frozenset(["tools", "response_format", "logprobs"])
+_CACHE_SLACK = 64
+"""A probe that reads no more tokens afresh has hit the cache: its lead is new, and a cache holds whole blocks."""
 _HANG_UP_TOKENS = 3
 _LONGEST_HANG_UP = 5.0
 _BACKLOG_PACE = 0.0005
@@ -116,6 +118,9 @@ class _WatchedCall:
         self._side_tokens: int = spent.generated + spent._side_tokens if spent else 0
         """Those of probes, and of prompts that were sent again."""
         self._probe_tokens = 0
+        self._cached: list[int] = spent._cached if spent else []
+        """The cached prompt tokens of each request so far, where known."""
+        self._last_cached: int | None = None
         self._may_probe = spent is None and _is_plain_text(request)
         self._last_probe: Probe | None = None
         """The one that found the answer settled."""
@@ -174,7 +179,8 @@ class _WatchedCall:
         first = None
         for piece in pieces:
             for watcher in self._watchers:
-                if (signal := watcher.feed(piece)) and (isinstance(signal, Halt) or self._can_probe(signal, leg)):
+                signal = watcher.feed(piece, self._owner.support.cache)
+                if signal and (isinstance(signal, Halt) or self._can_probe(signal, leg)):
                     first = first or signal
         return first
 
@@ -206,12 +212,26 @@ class _WatchedCall:
         found, settled = probe.read(reply)
         prompt_tokens = finish.prompt_tokens or estimate_prompt_tokens(request.messages)
         completion_tokens = finish.completion_tokens or len(reply)
+        if reply:
+            self._note_cache(prompt_tokens, finish.cached_tokens)
         # A stream that is hung up on reports no usage, but its prompt was the probe's without the new thinking.
         prompt_tokens += max(prompt_tokens - leg.tokens, estimate_prompt_tokens(self._request.messages))
         self._probe_tokens += completion_tokens
         self._side_tokens += prompt_tokens + completion_tokens
         result = {"after": self.generated, "stopped": settled is not None, "cached_tokens": finish.cached_tokens}
         return Probed(prompt_tokens, completion_tokens, found | result), settled
+
+    def _note_cache(self, prompt_tokens: int, cached: int | None) -> None:
+        """The stream that was hung up on is taken to have found as much there as the probe before it."""
+        self._cached += [count for count in (self._last_cached, cached) if count is not None]
+        self._last_cached = cached
+        use = self._owner.support.cache
+        use.is_known = bool(getattr(self._owner.model, "caches_prompts", False))
+        use.sent += prompt_tokens
+        if cached is None:
+            use.unreported += prompt_tokens
+        elif prompt_tokens - cached > _CACHE_SLACK:
+            use.missed += prompt_tokens - cached
 
     async def _ask(self, request: Request) -> tuple[list[Delta], Finish]:
         reply: list[Delta] = []
@@ -271,6 +291,9 @@ class _WatchedCall:
         return [replace(restart, completion_tokens=restart.completion_tokens or leg.tokens), kept]
 
     def _finish(self, finish: Finish, leg: _Leg) -> Finish:
+        if self._cached:
+            last = self._last_cached if finish.cached_tokens is None else finish.cached_tokens
+            finish = replace(finish, cached_tokens=sum(self._cached) + (last or 0))
         if not self.thinking:
             return finish
         if finish.reason == "stop" and not (leg.has_replied or finish.tool_calls or finish.refusal):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from think2.models.base import Delta
-from think2.reasoning.watchers.base import Probe
+from think2.reasoning.watchers.base import CacheUse, Probe
 from think2.reasoning.watchers.stop_rule import StopRule, Trial
 
 ANSWER_LEAD = "\n**Final Answer**\n\\boxed"
@@ -27,6 +27,8 @@ _PAYBACK = 8
 """Where prompts are paid for, the thinking after a probe must cost this many times as much before the next."""
 _DEAREST_PROBE = 500
 """In generated tokens. On recorded thinking, probes that cost more do not save what they cost."""
+_CACHED_PRICE, _FRESH_PRICE = 0.025, 0.25
+"""About what hosts charge for a prompt token, relative to a generated one."""
 _REPLY_SHARE, _REPLY_ROOM = 1 / 3, 1024
 """What is kept for the reply, of a cap on its length: this share, up to this many tokens."""
 # Lengths of a probe's reply, in tokens.
@@ -37,18 +39,17 @@ class SettledWatcher:
     def __init__(
         self, rule: StopRule, *, prompt_tokens: int = 0, prompt_price: float = 0, max_tokens: int | None = None
     ) -> None:
-        """`prompt_price` is that of a prompt token, relative to a generated one."""
+        """`prompt_price` is that of a prompt token, relative to a generated one. At 0 it is taken as unknown."""
         self._rule = rule
         self._late_from = max_tokens - min(_REPLY_SHARE * max_tokens, _REPLY_ROOM) if max_tokens else math.inf
         self._prompt_tokens, self._prompt_price = prompt_tokens, prompt_price
         self._pieces: list[str] = []
         self._tail = ""
         self._bytes = self._probed_at = self._second_thoughts = 0
-        self._gap = float(_LEAST_GAP)
         self._reply_tokens = _FIRST_REPLY
         self._trials: list[Trial] = []
 
-    def feed(self, delta: Delta) -> Probe | None:
+    def feed(self, delta: Delta, cache: CacheUse | None = None) -> Probe | None:
         if not delta.thinking:
             return None
         self._pieces.append(delta.text)
@@ -61,7 +62,9 @@ class SettledWatcher:
         is_routine = is_sparse or not breaks
         tokens = max(self._bytes // 4, len(self._pieces))
         since = tokens - self._probed_at
-        if since < max(self._gap, is_sparse * _SPARSE_SHARE * self._probed_at) or self._price(tokens) > _DEAREST_PROBE:
+        paid_back = _PAYBACK * self._price(self._probed_at, cache) if self._trials else 0
+        gap = max(_LEAST_GAP, paid_back, is_sparse * _SPARSE_SHARE * self._probed_at)
+        if since < gap or self._price(tokens, cache) > _DEAREST_PROBE:
             return None
         # Thinking that goes long without a "wait", as in other languages, is probed between paragraphs.
         if not breaks and (
@@ -73,9 +76,13 @@ class SettledWatcher:
         thinking = "".join(self._pieces)[: breaks[-1] - len(recent)]
         return Probe(thinking + ANSWER_LEAD, self._reply_tokens, partial(self._read, thinking, tokens), is_routine)
 
-    def _price(self, thinking_tokens: int) -> float:
+    def _price(self, thinking_tokens: int, cache: CacheUse | None) -> float:
         """The probe and the request that follows it each send everything so far."""
-        return 2 * self._prompt_price * (self._prompt_tokens + thinking_tokens)
+        price = self._prompt_price
+        if cache and cache.sent:
+            unreported = price or (_CACHED_PRICE if cache.is_known else _FRESH_PRICE)
+            price = max(price, (_FRESH_PRICE * cache.missed + unreported * cache.unreported) / cache.sent)
+        return 2 * price * (self._prompt_tokens + thinking_tokens)
 
     def _read(self, thinking: str, tokens: int, reply: Sequence[Delta]) -> tuple[dict[str, Any], str | None]:
         self._probed_at = tokens
@@ -83,7 +90,6 @@ class SettledWatcher:
         trial = trial.model_copy(update={"after": tokens, "is_late": tokens >= self._late_from})
         self._trials.append(trial)
         self._reply_tokens = min(length + _SPARE, _LONGEST_REPLY) if length else _LONGEST_REPLY
-        self._gap = max(_LEAST_GAP, _PAYBACK * self._price(tokens))
         result = trial.model_dump() | {"settled": round(self._rule.settled(self._trials), 4)}
         if not self._rule.stops(self._trials):
             return result, None

@@ -3,9 +3,10 @@
 import logging
 import weakref
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from think2.models.base import Model
+from think2.reasoning.watchers.base import CacheUse
 
 NO_PREFILL = "cannot continue a reply that was begun for it"
 NO_LOGPROBS = "gives no log-probabilities"
@@ -21,6 +22,7 @@ class ProbeSupport:
     """Whether thinking that was paused has led to a reply. A later one that does not is then no sign of anything."""
     takes_closed: bool = True
     """Whether a prefill may hold the end of the thinking. DeepSeek-R1's chat template drops all that precedes it."""
+    cache: CacheUse = field(default_factory=CacheUse)
 
     def rule_out(self, reason: str) -> None:
         if self.missing is None:
