@@ -21,8 +21,8 @@ class Request:
     thinking: bool | None = None
     logprobs: bool = False
     prefill: bool = False
-    """The last message is the start of the assistant's reply, with any thinking between tags. Only what follows it
-    comes back."""
+    """The last message is the start of the assistant's reply. Any thinking follows `<think>` exactly as it was
+    received. Only what follows the message comes back."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further fields in OpenAI's shape, such as `tools`. Only a model whose `takes_extra` is true is given any."""
     optional: Mapping[str, Any] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Sent:
 
 @dataclass(frozen=True, slots=True)
 class Probed:
-    """A side request was made in the middle of the call. Its tokens are not in the counts of the `Finish`."""
+    """A side request was made in the middle of the call. Of its tokens, the `Finish` counts only the cached ones."""
 
     prompt_tokens: int
     completion_tokens: int
@@ -84,7 +84,7 @@ class Finish:
     token_logprobs: Sequence[dict[str, Any]] = ()
     """The server's own entries, where `Request.extra` asked for them."""
     cached_tokens: int | None = None
-    """Those of the prompt that the server says it did not have to read again."""
+    """Those of the prompt that the server says it did not have to read again, with those of any probes."""
     estimated: bool = False
     """Whether the counts given are partly guesses."""
     refusal: str = ""

@@ -18,6 +18,7 @@ _LOGPROB_FLOOR = -30.0
 _FINISH_REASONS = {"eos": "stop", "end_turn": "stop", "stop_sequence": "stop", "max_tokens": "length"}
 _FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
 _RARE_FIELDS = frozenset(["tool_calls", "refusal", *STATE_FIELDS])
+_CACHED_FIELDS = ("prompt_cache_hit_tokens", "cache_read_input_tokens")  # DeepSeek's and Anthropic's
 _NOTHING: Mapping[str, Any] = {}
 
 
@@ -139,7 +140,7 @@ class CompletionReader:
             if reason in _FAILED_FINISHES:
                 raise broken(f"the reply ended with {reason!r}")
             self._reason = _FINISH_REASONS.get(reason, str(reason))
-        message = choice.get("delta") or choice.get("message") or _NOTHING
+        message = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
         if not _RARE_FIELDS.isdisjoint(message):
             self._read_rare(message, is_whole=not choice.get("delta"))
         thinking, text = message.get("reasoning_content") or message.get("reasoning"), message.get("content") or ""
@@ -153,7 +154,7 @@ class CompletionReader:
             deltas.append(Delta(_encodable(thinking), True))
             self.thoughts.append(deltas[0].text)
         logprobs: Sequence[float] = ()
-        if entries := (choice.get("logprobs") or _NOTHING).get("content"):
+        if (scores := choice.get("logprobs")) and (entries := _logprob_entries(scores)):
             self._token_logprobs += entries if self._keeps_logprobs else ()
             logprobs = [max(_LOGPROB_FLOOR, e["logprob"]) for e in entries if e.get("logprob") is not None]
         if text or (logprobs and not deltas):
@@ -186,17 +187,27 @@ class CompletionReader:
             raise broken("the reply broke off before its end")
         tool_calls, billed = self._tool_calls.whole(), self._billed_output()
         thinking = {"reasoning_content": "".join(self.thoughts)} if tool_calls and self.thinking_field else {}
+        prompt, cached = self._prompt_tokens()
         return Finish(
             "refusal" if self._refusal and self._reason == "stop" else self._reason,
-            _count(self._usage.get("prompt_tokens")),
+            prompt,
             billed or (self.generated_tokens() if tool_calls or self._refusal else None),
             tool_calls,
             self._token_logprobs,
-            cached_tokens=self._detail("prompt_tokens_details", "cached_tokens"),
+            cached_tokens=cached,
             estimated=billed is None,
             refusal="".join(self._refusal),
             provider_state=thinking | {name: value for name, value in self._state.items() if value},
         )
+
+    def _prompt_tokens(self) -> tuple[int | None, int | None]:
+        """All of them, and those that were cached."""
+        usage, prompt = self._usage, _count(self._usage.get("prompt_tokens"))
+        counts = [self._detail("prompt_tokens_details", "cached_tokens"), *map(usage.get, _CACHED_FIELDS)]
+        cached = max((count for count in counts if isinstance(count, int) and count >= 0), default=None)
+        # Anthropic's own count leaves out what was read from the cache or written to it, and a gateway may keep that.
+        apart = sum(_count(usage.get(f"cache_{use}_input_tokens")) or 0 for use in ("read", "creation"))
+        return prompt + apart if prompt and apart > prompt else prompt, cached
 
     def _billed_output(self) -> int | None:
         """Gemini and xAI leave the thinking out of `completion_tokens`, and bill it."""
@@ -210,6 +221,11 @@ class CompletionReader:
         details = self._usage.get(group)
         value = details.get(name) if isinstance(details, dict) else None
         return value if isinstance(value, int) and value >= 0 else None
+
+
+def _logprob_entries(scores: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """vLLM's completions route gives bare numbers."""
+    return scores.get("content") or [{"logprob": logprob} for logprob in scores.get("token_logprobs") or ()]
 
 
 def _text_of(parts: Any) -> str:

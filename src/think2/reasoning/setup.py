@@ -34,8 +34,10 @@ class Setup:
 
     def prompt_price(self, place: int) -> float:
         """What a model charges for a prompt token that a probe sends again, relative to a generated one."""
-        prices = self.prices.get(place, Prices())
-        return prices.cached / prices.output if prices.output else float(prices.cached > 0)
+        if (prices := self.prices.get(place)) is None:
+            return 0.0
+        # Zero stands for unknown, so a free token is given a price that is next to nothing.
+        return max(prices.cached / prices.output if prices.output else float(prices.cached > 0), 1e-9)
 
     def warn_once(self, warning: str) -> None:
         if warning not in self.warned:

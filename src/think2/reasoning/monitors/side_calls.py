@@ -67,7 +67,12 @@ async def brief_call(context: Workspace, messages: Sequence[Message], max_tokens
 
 
 def _only_thought(call: Call) -> bool:
-    return call.settings.get("thinking") is False and call.finish_reason == "length" and not call.text.strip()
+    return (
+        not call.settings.get("thinking")
+        and call.settings.get("max_tokens", _THINKING_ROOM) < _THINKING_ROOM
+        and call.finish_reason == "length"
+        and not call.text.strip()
+    )
 
 
 def _figures_differ(first: str, second: str) -> bool:
