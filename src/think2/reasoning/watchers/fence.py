@@ -3,7 +3,7 @@
 import re
 
 from think2.models.base import Delta
-from think2.reasoning.watchers.base import Halt
+from think2.reasoning.watchers.base import CacheUse, Halt
 
 # Only once more follows. A call that ends by itself reports its tokens, and one that is hung up on does not.
 _PAST_BLOCK = re.compile(r"```.*?\n[ \t]*```\s+\S", re.DOTALL)
@@ -13,7 +13,7 @@ class FenceWatcher:
     def __init__(self) -> None:
         self._text = ""
 
-    def feed(self, delta: Delta) -> Halt | None:
+    def feed(self, delta: Delta, cache: CacheUse | None = None) -> Halt | None:
         if delta.thinking:
             return None
         self._text += delta.text
