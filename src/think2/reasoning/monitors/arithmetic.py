@@ -49,18 +49,19 @@ def _sentence(slip: Slip) -> str:
     return _TEX_SIGN.sub(lambda sign: _SIGNS[sign[1]], str(slip).rstrip(".")) + "."
 
 
-def _advice(attempt: Attempt, slip: Slip) -> RepairAdvice | None:
-    """Asked to "correct that", a model tends to work on with the false figure. A reply must be written whole."""
+def _of_slip(attempt: Attempt, slip: Slip) -> Finding:
+    found = Finding(passed=False, message=_sentence(slip), span=(slip.start, slip.end))
+    if attempt.is_reply:
+        # With no result on its right, "(2017% + 2018%) / 2 = (2.2% + 1.7%) / 2" may put values in for names.
+        return found.model_copy(update={"strength": "hint"}) if len(_FIGURE.findall(slip.claimed)) > 2 else found
+    # Asked to "correct that", a model tends to work on with the false figure.
     corrected = f"{attempt.text[: slip.start]}{slip.expression} = {slip.actual}"
-    return None if attempt.is_reply else RepairAdvice(prompt=("regulator", "resume"), shown=corrected)
+    return found.model_copy(update={"advice": RepairAdvice(prompt=("regulator", "resume"), shown=corrected)})
 
 
 def _findings(query: Query, attempt: Attempt) -> list[Finding]:
     slips = _new_slips(query, attempt.text)
-    found = [
-        Finding(passed=False, message=_sentence(slip), span=(slip.start, slip.end), advice=_advice(attempt, slip))
-        for slip in slips
-    ]
+    found = [_of_slip(attempt, slip) for slip in slips]
     thinking = attempt.thinking[-_SCANNED_CHARS:]
     for slip in _new_slips(query, thinking) if thinking else ():
         if str(slip) not in map(str, slips) and is_relied_on(slip, thinking, attempt.text):
