@@ -11,6 +11,8 @@ def test_an_answer_shows_its_verdict_and_findings_and_its_text_stays_text():
     assert "<script" not in html
 
 
-def test_the_result_stands_out_from_lines_of_working(server):
+def test_the_whole_reply_is_shown_with_what_it_cost(server):
     server.script("Three and four\nmake seven.\nThe final answer is 7.")
-    assert "<b>Answer: 7</b>" in think2.ask("What is 3 + 4?", **server.settings)._repr_html_()
+    html = think2.ask("What is 3 + 4?", **server.settings)._repr_html_()
+    for shown in ("Three and four", "The final answer is 7.", "Checked", "(uncalibrated)", "1 call"):
+        assert shown in html

@@ -27,7 +27,7 @@ def test_nothing_to_check_costs_one_untouched_call(server, request_text):
 
 def test_a_cheap_draft_is_confirmed_by_an_independent_attempt(server):
     server.script(RIGHT)
-    answer = ask(server)
+    answer = ask(server, kind="number")
     draft, witness = server.requests[:2]
     assert [body["chat_template_kwargs"]["enable_thinking"] for body in (draft, witness)] == [False, False]
     assert len(witness["messages"]) == 1
@@ -38,11 +38,20 @@ def test_a_cheap_draft_is_confirmed_by_an_independent_attempt(server):
 
 def test_a_slip_is_named_to_the_model_and_repaired(server):
     server.script(SLIP, RIGHT)
-    answer = ask(server)
+    answer = ask(server, kind="number")
     assert purposes(answer)[:2] == ["draft", "repair"]
     assert "6 * 7 is 42, not 48" in last_text(server.requests[1])
     assert "final answer is 48" not in str(server.requests[1])
     assert server.requests[1]["messages"][-2]["content"].endswith("6 * 7 = 42")
+    assert [(r.by, r.before, r.after) for r in answer.trace.revisions] == [("regulator", "48", "42")]
+
+
+def test_a_reply_with_a_slip_is_shown_whole_and_written_again(server):
+    server.script(SLIP, RIGHT)
+    answer = ask(server)
+    asked, said, told = (message["content"] for message in server.requests[1]["messages"])
+    assert (asked, said, answer.text) == (QUESTION, SLIP, RIGHT)
+    assert "6 * 7 is 42, not 48" in told
     assert [(r.by, r.before, r.after) for r in answer.trace.revisions] == [("regulator", "48", "42")]
 
 
@@ -54,7 +63,7 @@ def test_an_answer_is_not_replaced_without_evidence(server):
 
 def test_a_loop_is_stopped_and_the_conclusion_asked_for(server):
     server.script(Say("Let me count the pens again. " * 5000, pause=0.001), "The final answer is 42.")
-    answer = ask(server, effort=0)
+    answer = ask(server, kind="number", effort=0)
     assert purposes(answer) == ["draft", "conclude"]
     assert [finding.check for finding in answer.trace.findings] == ["loop", "no_answer"]
     assert (answer.value, answer.status) == ("42", "doubtful")
@@ -115,7 +124,7 @@ def test_more_effort_buys_more_attempts(server):
 
 def test_short_texts_agree_by_meaning(server):
     server.script("The final answer is the USA.", "The final answer is America.", "YES", "The final answer is America.")
-    answer = ask(server, "Which country is Ohio in?")
+    answer = ask(server, "Which country is Ohio in?", kind="text")
     assert purposes(answer)[:3] == ["draft", "draft", "compare"]
     assert (answer.value, answer.status) == ("the USA", "checked")
 
@@ -133,7 +142,7 @@ def test_claims_are_asked_without_the_draft_in_view(server):
         return f"The sky is blue because of {cause} scattering the light."
 
     server.script(model)
-    answer = ask(server, "Why is the sky blue?")
+    answer = ask(server, "Why is the sky blue?", effort="high")
     afresh = [body["messages"] for body in server.requests if "Answer in a few words" in last_text(body)]
     assert [len(messages) for messages in afresh] == [1, 1]
     assert "oceans" not in str(afresh)
@@ -144,10 +153,11 @@ def test_claims_are_asked_without_the_draft_in_view(server):
 def test_a_model_that_cannot_stop_thinking_gets_room_to_compare(server):
     thinks_only = Say("", finish="length", reasoning={"reasoning": "Hm"})
     server.script("Answer: the USA", "Answer: America", lambda body: thinks_only if body["max_tokens"] < 500 else "YES")
-    assert ask(server, "Which country is Ohio in?").status == "checked"
+    assert ask(server, "Which country is Ohio in?", kind="text").status == "checked"
 
 
-def test_a_model_that_declines_is_not_pressed(server):
+@pytest.mark.parametrize(("kind", "stop_reason", "calls"), [("number", "no_answer", 4), (None, "nothing_to_check", 1)])
+def test_a_model_that_declines_is_not_pressed(server, kind, stop_reason, calls):
     server.script("I cannot help with that.")
-    answer = ask(server)
-    assert (answer.text, answer.stop_reason, answer.usage.calls) == ("I cannot help with that.", "no_answer", 4)
+    answer = ask(server, kind=kind)
+    assert (answer.text, answer.stop_reason, answer.usage.calls) == ("I cannot help with that.", stop_reason, calls)

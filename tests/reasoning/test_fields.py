@@ -133,12 +133,14 @@ class Bill(pydantic.BaseModel):
     total: float
 
 
-def test_a_repair_is_told_the_sources_words(server):
+def test_a_suspect_field_is_doubted_with_the_sources_words_and_not_repaired(server):
     server.script('{"invoice_number": 1042, "total": 120}', '{"invoice_number": 1042, "total": 135.5}')
     answer = think2.ask(f"Extract this: {ONE_LINE}", schema=Bill, **server.settings)
-    assert (answer.parsed.total, answer.status, answer.usage.calls) == (135.5, "checked", 2)
+    assert (answer.parsed.total, answer.status, answer.usage.calls) == (120, "doubtful", 1)
     assert '"total":{"type":"number"}' in server.requests[0]["messages"][-1]["content"]
-    assert "Total: $135.50" in server.requests[1]["messages"][-1]["content"]
+    [fault] = [finding for finding in answer.findings if finding.is_fault]
+    assert (fault.path, fault.strength) == ("$.total", "suspicion")
+    assert "Total: $135.50" in fault.message
 
 
 @pytest.mark.parametrize("options", [{}, {"effort": "high"}, {"strategy": "vote"}, {"strategy": "cot"}])

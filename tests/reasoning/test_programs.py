@@ -11,15 +11,17 @@ from think2.answers.examples import asserts_in
 GOOD = "```python\ndef double(x):\n    return 2 * x\n```"
 BAD = "```python\ndef double(x):\n    return x + 2\n```"
 REQUEST = "Write a Python function double(x) that doubles x."
+NO_THINKING = {"enable_thinking": False}
 
 
 @pytest.mark.parametrize("program", ["answer = 6 * 7", "```python\nprint(6 * 7)\n```", "answer = 4.2 * 10"])
-def test_a_program_that_has_not_seen_the_draft_confirms_it_with_no_thinking(server, program):
+@pytest.mark.parametrize(("kind", "draft_switch"), [("number", NO_THINKING), (None, None)])
+def test_a_program_that_has_not_seen_the_draft_confirms_it_with_no_thinking(server, program, kind, draft_switch):
     server.script(model(RIGHT, program=program))
-    answer = ask(server)
+    answer = ask(server, kind=kind)
     assert (purposes(answer), answer.status, answer.text) == (["draft", "program"], "checked", RIGHT)
     assert "42" not in str(server.requests[1]["messages"])
-    assert not any(body["chat_template_kwargs"]["enable_thinking"] for body in server.requests)
+    assert [body.get("chat_template_kwargs") for body in server.requests] == [draft_switch, NO_THINKING]
 
 
 def test_a_program_counts_for_more_than_a_second_prose(server):

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from think2.answers.options import inline_options
 from think2.answers.phases import PhaseStream, split_phases
 from think2.answers.statements import chosen_word, confidence_in_words, final_section, stated_confidence
-from think2.reasoning.infer import infer_kind, inline_options
+from think2.client.questions import make_query
+from think2.reasoning.calls.kinds import as_answered
 
 HEADINGS = [
     "{name}: ",
@@ -120,45 +122,33 @@ def test_a_router_decision(text, word):
 
 
 @pytest.mark.parametrize(
-    ("question", "kind", "form"),
+    ("question", "reply", "kind"),
     [
-        ("What is 17 * 23?", "number", "short"),
-        ("Ann has 3 pears and buys 4. How many has she now?", "number", "short"),
-        ("A pen costs $2 and a pad twice as much. What is the total?", "number", "short"),
-        ("Simplify \\frac{x^2-1}{x-1}", "math", "short"),
-        ("Which is a fruit?\nA. oak\nB. plum\nC. slate", "choice", "short"),
-        ("What does this Python print? print('ab'[::-1])", "literal", "short"),
-        ("Write a function that reverses a list.", "code", "short"),
-        ("Write a SQL query that counts users.", "text", "open"),
-        ("What is the capital of Peru?", "text", "short"),
-        ("Who won the 2018 and 2022 World Cups?", "text", "short"),
-        ("Write a poem about my class", "text", "open"),
-        ("Create a workout program for a beginner", "text", "open"),
-        ("Write a script that prints the date.", "code", "short"),
-        ("What is the 80/20 rule?", "text", "short"),
-        ("How do I calculate compound interest?", "text", "explanation"),
-        ("What was the impact of the 1914-1918 war?", "text", "explanation"),
-        ("What should I cook for 4 people in 30 minutes?", "text", "open"),
-        ("What are the prime factors of 84 and 90?", "text", "short"),
-        ("What is a derivative?", "text", "explanation"),
-        ("Differentiate sin(x) + 3x", "math", "short"),
-        ("Write an email covering: a) the budget b) the timeline", "text", "open"),
-        ("Solve: (a) 2+3 (b) 4*5", "text", "short"),
-        ("What is 17 * 23? Give a one sentence answer.", "number", "short"),
-        ("A walk is 3 km at 6 km/h. How long, in minutes, does it take?", "number", "short"),
-        ("17*23", "number", "short"),
-        ("Any tips for a job interview?", "text", "open"),
-        ("Thanks, that helped!", "text", "open"),
-        ("Another one, about dogs", "text", "open"),
-        ("Name the largest planet.", "text", "short"),
-        ("Why is the sky blue?", "text", "explanation"),
-        ("Hello there, how are you?", "text", "open"),
-        ("Please write a 4-line poem about 2 cats.", "text", "open"),
-        ("Translate into French: how many eggs are there?", "text", "open"),
+        ("What is 17 * 23?", "It comes to 391.", "number"),
+        ("Ann has 3 pears and buys 4. How many has she now?", "She now has 7 pears in her basket.", "number"),
+        (
+            "A pen costs $2 and a pad twice as much. What is the total?",
+            "Together they cost 2 + 4 = 6 dollars.",
+            "number",
+        ),
+        ("Simplify \\frac{x^2-1}{x-1}", "It factors, which leaves \\boxed{x + 1}.", "math"),
+        ("Which is a fruit?\nA. oak\nB. plum\nC. slate", "The answer is B.", "choice"),
+        ("Write a function that reverses a list.", "```python\ndef flip(items):\n    return items[::-1]\n```", "code"),
+        ("What is the capital of Peru?", "The final answer is Lima.", "text"),
+        ("What is the capital of Peru?", "The capital of Peru is Lima.", None),
+        ("When did Peru declare independence?", "It did so in 1821.", None),
+        ("Who won the 2018 and 2022 World Cups?", "France won in 2018, and Argentina in 2022.", None),
+        ("Write a SQL query that counts users.", "```sql\nSELECT count(*) FROM users;\n```", None),
+        ("Write an email covering: a) the budget b) the timeline", "Dear Sam, the budget and timeline hold.", None),
+        ("Please write a 4-line poem about 2 cats.", "Two cats sit,\nside by side,\nin the sun,\nsatisfied.", None),
+        ("Give 3 and 4 as JSON, with their sum.", '{"a": 3, "b": 4, "sum": 7}', None),
     ],
 )
-def test_the_kind_is_inferred(question, kind, form):
-    assert infer_kind(question) == (kind, form)
+def test_the_kind_is_read_from_the_reply_and_never_from_the_wording(question, reply, kind):
+    query = make_query(question)
+    assert (query.kind, query.form, query.asks_for_value) == ("text", "open", False)
+    answered = as_answered(query, reply)
+    assert (answered.kind if answered.form == "short" else None) == kind
 
 
 def test_inline_options():
@@ -168,6 +158,6 @@ def test_inline_options():
 
 @given(st.text(max_size=200))
 def test_any_text_can_be_read(text):
-    assert infer_kind(text)[1] in ("short", "explanation", "open")
+    assert not as_answered(make_query("Ann has 3 pears and buys 4. How many?"), text).asks_for_value
     assert 0 <= (stated_confidence(text) or 0) <= 1
     assert split_phases(text).keys() <= PHASES.keys()

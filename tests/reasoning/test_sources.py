@@ -89,7 +89,6 @@ LONG = " ".join([POLICY] * 3)
         (f"Can I return it?\n{LONG}", LONG),
         (f"Streść to:\n\n{LONG}", LONG),
         ("文档：商品可在45天内退货。运费由买家承担。\n\n可以退货吗？", "商品可在45天内退货。运费由买家承担。"),
-        ("Ann has 6 boxes of 7 pens. " * 15 + "\n\nHow many pens has she?", None),
         ("Why is this slow?\n```js\n" + "let total = add(total, 1);\n" * 30 + "```", None),
         (f"{POLICY}\n\nHow long does a refund take?", POLICY),
         (f'Use the following. "{POLICY}" Can I return it?', POLICY),
@@ -101,6 +100,15 @@ def test_a_document_in_the_users_message_is_a_source(message, document):
     query = make_query(message)
     assert query.source_texts == ((document,) if document else ())
     assert not document or document not in query.request_text
+
+
+@pytest.mark.parametrize("kind", ["number", None])
+def test_a_long_word_problem_is_no_source(server, kind):
+    problem = "Ann has 6 boxes of 7 pens. " * 15 + "\n\nHow many pens has she?"
+    server.script("She has 630 pens in all.", "answer = 15 * 6 * 7")
+    answer = ask(server, problem, system=None, kind=kind)
+    assert (answer.status, purposes(answer)) == ("checked", ["draft", "program"])
+    assert "sources" not in {finding.check for finding in answer.findings}
 
 
 def test_a_tools_result_is_a_source_and_the_models_earlier_words_are_not():
@@ -115,9 +123,16 @@ def test_a_tools_result_is_a_source_and_the_models_earlier_words_are_not():
 
 
 def test_what_is_not_meant_to_be_in_the_documents_is_not_held_to_them():
-    advice = check("Open with a warmer greeting. Add 3 examples.", f"Any tips on this?\n\n{LONG}", sources=None)
+    tips = "Open with a warmer greeting. Add 3 examples. Close with a friendly signature."
+    advice = check(tips, f"Any tips on this?\n\n{LONG}", sources=None)
     total = check("A week has 7 days, so 3 * 7 * 2 = 42.", "How many pills is 2 a day for 3 weeks?", system=POLICY)
     assert not faults(advice) + faults(total)
+
+
+def test_short_advice_on_a_pasted_text_is_not_rewritten(server):
+    tips = "Open with a warmer greeting. Add 3 examples."
+    server.script(tips, "1. absent\n2. absent", "The text does not say.")
+    assert ask(server, f"Any tips on this?\n\n{LONG}", system=None).text == tips
 
 
 def test_files_are_read_and_bad_ones_named(tmp_path):
@@ -142,11 +157,11 @@ def test_support_without_a_real_quote_counts_for_nothing(server, verdict):
 
 
 def test_a_repair_is_told_the_statement_and_the_sources_words(server):
-    server.script(TRUE.replace("45", "30"), TRUE, SUPPORTED)
+    server.script(TRUE.replace("45", "30"), SUPPORTED.replace("supported", "contradicted"), TRUE, SUPPORTED)
     answer = ask(server)
-    assert (answer.status, answer.text, purposes(answer)) == ("checked", TRUE, ["draft", "repair", "judge"])
-    assert TRUE in last_text(server.requests[1])
-    assert "returned within 30 days" in last_text(server.requests[1])
+    assert (answer.status, answer.text, purposes(answer)) == ("checked", TRUE, ["draft", "judge", "repair", "judge"])
+    assert TRUE in last_text(server.requests[2])
+    assert "returned within 30 days" in last_text(server.requests[2])
 
 
 @pytest.mark.parametrize("question", [QUESTION, "How long do refunds take?", "How many days do refunds take?"])
@@ -154,8 +169,7 @@ def test_neither_the_judge_nor_agreement_clears_what_the_sources_lack(server, qu
     said = "Refunds take 7 business days.\nFinal answer: 7 business days"
     server.script(lambda body: SUPPORTED if "<statements>" in last_text(body) else said)
     answer = ask(server, question, effort="high")
-    assert answer.status == "doubtful"
-    assert "judge" not in purposes(answer)
+    assert (answer.status, answer.text, purposes(answer)) == ("doubtful", said, ["draft", "judge"])
 
 
 def test_the_judge_finds_a_contradiction_in_the_sources_own_words(server):
@@ -173,7 +187,7 @@ def test_the_judge_cannot_fault_words_that_stand_in_the_source(server):
 @pytest.mark.parametrize("question", ["How long does shipping take?", "How many days does shipping take?"])
 def test_the_documents_do_not_say_is_a_good_answer(server, question):
     said = "The policy does not say how long shipping takes."
-    server.script(f"{said}\nFinal answer: not specified")
+    server.script(said)
     answer = ask(server, question)
     assert (answer.text, answer.status, answer.usage.calls) == (said, "unchecked", 1)
     assert answer.confidence > 0.8
@@ -227,18 +241,29 @@ def test_a_named_strategy_does_not_pass_what_the_sources_lack(server, strategy):
 
 
 @pytest.mark.parametrize(
-    ("request_text", "reply", "status"),
+    ("request_text", "reply"),
     [
-        ("Hello!", "Hi! I am the shop's virtual helper for returns and refunds.", "unchecked"),
-        ("Write a haiku about rain.", "Grey clouds gather low.\nPuddles tremble under lamps.", "unchecked"),
-        ("Write an email to the customer.", "Dear Sam, expect your money in 5-7 business days.", "doubtful"),
-        ("Summarise it.", "Couriers collect bulky furniture from doorsteps without charge.", "doubtful"),
+        ("Hello!", "Hi! I am the shop's virtual helper for returns and refunds."),
+        ("Write a haiku about rain.", "Grey clouds gather low.\nPuddles tremble under lamps."),
     ],
 )
-def test_a_bots_own_work_is_held_only_to_its_figures(server, request_text, reply, status):
+def test_a_bots_own_work_is_not_rewritten_for_words_that_the_sources_lack(server, request_text, reply):
+    server.script(reply, "1. absent\n2. absent")
+    answer = ask(server, request_text)
+    assert (answer.text, "repair" in purposes(answer)) == (reply, False)
+
+
+@pytest.mark.parametrize(
+    ("request_text", "reply"),
+    [
+        ("Write an email to the customer.", "Dear Sam, expect your money in 5-7 business days."),
+        ("Summarise it.", "Couriers collect bulky furniture from doorsteps without charge."),
+    ],
+)
+def test_a_bots_inventions_are_doubted_whatever_it_was_asked_to_write(server, request_text, reply):
     server.script(reply)
     answer = ask(server, request_text)
-    assert (answer.status, answer.usage.calls) == (status, 1 if status == "unchecked" else 2)
+    assert (answer.status, purposes(answer)) == ("doubtful", ["draft", "judge"])
 
 
 def test_sources_too_long_for_the_model_are_searched(server):

@@ -54,13 +54,12 @@ def test_every_call_sees_the_users_text_so_memory_is_never_set_against_it(server
     assert (answer.text, [finding for finding in answer.findings if finding.is_fault]) == (copied, [])
 
 
-@pytest.mark.parametrize(("repair", "status"), [("30 days", "doubtful"), ("45 days", "unchecked")])
-def test_a_figure_against_the_users_text_is_repaired_or_doubted(server, repair, status):
-    said = "You may return your items within {} of delivery, and refunds take 10 days."
-    server.script(model(said.format("30 days"), said.format(repair)))
+@pytest.mark.parametrize(("days", "status"), [("30 days", "doubtful"), ("45 days", "unchecked")])
+def test_a_figure_against_the_users_text_is_doubted_but_not_repaired_on_a_suspicion(server, days, status):
+    said = f"You may return your items within {days} of delivery, and refunds take 10 days."
+    server.script(said)
     answer = ask(server, "Tell me about your return policy.", system=POLICY, effort="low")
-    assert repair in answer.text
-    assert (answer.status == "doubtful") == (status == "doubtful")
+    assert (answer.text, answer.status, purposes(answer)) == (said, status, ["draft"])
 
 
 def test_a_refuted_answer_is_not_cleared_by_repeating_it_without_its_working(server):
@@ -109,10 +108,8 @@ def test_the_verdict_and_the_users_checks_are_on_the_json(server, written, statu
     def record(value, text):
         seen.append(text)
 
-    def reply(body):
-        return f'{{"total": {written}}}' if "response_format" in body else "300 + 4.05 = 304.05\n" + final(304.05)
-
-    server.script(reply)
+    witnesses = model("300 + 4.05 = 304.05\n" + final(304.05), program="answer = 300 + 4.05")
+    server.script(lambda body: f'{{"total": {written}}}' if "response_format" in body else witnesses(body))
     schema = {"type": "object", "properties": {"total": {"type": "number"}}, "required": ["total"]}
     question = "A desk costs 300 and its screws 4.05. How much is that in all?"
     answer = ask(server, question, schema=schema, checks=[record])
@@ -221,16 +218,13 @@ def test_a_greeting_costs_one_call_in_any_language(server, greeting):
     assert ask(server, greeting).usage.calls == 1
 
 
-def test_the_reply_is_in_the_users_language(server):
-    def reply(body):
-        spanish = "La capital de Australia es Canberra."
-        if "in the language of the request" in last_text(body):
-            return f"{spanish}\nFinal answer: Canberra"
-        return spanish if last_text(body).endswith("Australia?") else final("Canberra")
-
-    server.script(reply)
-    answer = ask(server, "¿Cuál es la capital de Australia?")
-    assert (answer.text, answer.status) == ("La capital de Australia es Canberra.", "checked")
+@pytest.mark.parametrize(("effort", "status"), [("medium", "unchecked"), ("high", "checked")])
+def test_the_reply_is_in_the_users_language(server, effort, status):
+    spanish = "La capital de Australia es Canberra."
+    witnesses = model(final("Canberra"))
+    server.script(lambda body: spanish if last_text(body).endswith("Australia?") else witnesses(body))
+    answer = ask(server, "¿Cuál es la capital de Australia?", effort=effort)
+    assert (answer.text, answer.status) == (spanish, status)
 
 
 def test_a_how_to_is_piped_whole(server, cli):
@@ -278,7 +272,7 @@ def test_claims_that_fail_twice_end_the_search_and_the_repair_ends_in_the_users_
         return "In 1927." if "a few words" in last_text(body) else "La capital de Australia es Canberra, desde 1913."
 
     server.script(reply)
-    answer = ask(server, question)
+    answer = ask(server, question, effort="high")
     made = [call for call in answer.trace.calls if call.purpose in ("draft", "repair", "deliberate")]
     assert ([call.purpose for call in made], answer.status) == (["draft", "repair"], "doubtful")
     assert made[1].messages[-1]["content"].endswith(question)

@@ -45,10 +45,16 @@ def test_the_terminal_shows_each_probe_and_the_stop(capsys):
 
 
 def test_auto_watches_a_model_that_cannot_stop_thinking():
-    answer = think2.ask(QUESTION, model=AlwaysThinks(SETTLES))
+    answer = think2.ask(QUESTION, kind="number", model=AlwaysThinks(SETTLES))
     assert (answer.value, answer.status) == ("7", "checked")
     assert all(call.stopped_early for call in answer.trace.calls if call.purpose == "draft")
     assert answer.trace.calls[0].stopped_early
+
+
+def test_without_a_kind_auto_watches_once_the_first_reply_has_given_a_number():
+    answer = think2.ask(QUESTION, model=AlwaysThinks(SETTLES))
+    assert (answer.value, answer.status, answer.trace.thinking) == ("7", "checked", SETTLES)
+    assert [call.stopped_early for call in answer.trace.calls if call.purpose == "draft"] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +150,7 @@ def test_a_profile_from_before_watching_leaves_auto_s_thinking_whole(tmp_path):
     profile = json.loads((Path(__file__).parents[1] / "release" / "profile.json").read_text())
     profile["conditions"]["models"] = ["thinker"]
     (tmp_path / "p.json").write_text(json.dumps(profile))
-    asked = {"model": AlwaysThinks(SETTLES), "profile": tmp_path / "p.json"}
+    asked = {"model": AlwaysThinks(SETTLES), "kind": "number", "profile": tmp_path / "p.json"}
     assert not any(call.probes for call in think2.ask(QUESTION, **asked).trace.calls)
     assert think2.ask(QUESTION, strategy="watch", **asked).trace.calls[0].stopped_early
 

@@ -14,9 +14,9 @@ TRAIN = "A train goes 120 km at 60 km/h. How long does it take?"
 class Model:
     name = "scripted"
 
-    def __init__(self, *replies, program="No.", written=""):
+    def __init__(self, *replies, program="No."):
         self.replies = list(replies)
-        self.asides = {"Python program": program, "YES or NO": "NO", "worked out already": written}
+        self.asides = {"Python program": program, "YES or NO": "NO"}
 
     async def stream(self, request):
         said = " ".join(str(message["content"]) for message in request.messages)
@@ -87,7 +87,7 @@ def test_the_conversation_may_change_what_a_calculation_means(earlier, question,
 
 
 def test_the_users_convention_is_not_refuted():
-    model = Model(final(1000), written="1000")
+    model = Model(final(1000))
     assert think2.ask("What is 101 + 11?", system="All numbers are in binary.", model=model).status == "checked"
 
 
@@ -108,19 +108,12 @@ def test_a_proof_is_of_the_whole_answer(question, reply, agrees):
     assert calculate(question).agrees(final(reply)) is agrees
 
 
-@pytest.mark.parametrize(("said", "status"), [("It is 381.", "doubtful"), ("17 * 20 = 340", "checked")])
-def test_prose_that_contradicts_the_last_line_is_a_fault(said, status):
-    assert think2.check("What is 17 * 23?", f"{said}\n{final(391)}", model=Model("")).status == status
-
-
-def test_a_reply_in_words_is_held_to_the_line_that_is_taken_off_it():
-    model = Model("La capital de Australia es Sídney.\nFinal answer: Canberra")
-    assert think2.ask("¿Cuál es la capital de Australia?", kind="text", model=model).status == "doubtful"
-
-
-@pytest.mark.parametrize(("size", "unit", "status"), [(3.2, "MB", "doubtful"), (3200, "MB", "checked")])
+@pytest.mark.parametrize(
+    ("size", "unit", "status"),
+    [(3.2, "MB", "doubtful"), (3200, "GB", "doubtful"), (3200, "MB", "checked"), (3.2, "GB", "checked")],
+)
 def test_a_unit_in_a_field_of_its_own_counts(size, unit, status):
-    model = Model(final("3.2 GB"), written=f'{{"size": {size}, "unit": "{unit}"}}')
+    model = Model(f'{{"size": {size}, "unit": "{unit}"}}', program="answer = 800 * 4\nunit = 'MB'")
     question = "A file of 800 MB is copied 4 times. How big is that?"
     assert think2.ask(question, model=model, schema={"type": "object"}).status == status
 
@@ -130,8 +123,9 @@ def test_a_greeting_that_asks_costs_one_call(greeting):
     assert think2.ask(greeting, model=Model("Fine.")).usage.calls == 1
 
 
-def test_a_false_calculation_is_repaired_without_its_working():
-    answer = think2.ask("What is 17 * 23?", model=Model(f"17 * 20 = 330\n{final(381)}", final(391)))
+@pytest.mark.parametrize("kind", ["number", None])
+def test_a_false_calculation_is_repaired_without_its_working(kind):
+    answer = think2.ask("What is 17 * 23?", kind=kind, model=Model(f"17 * 20 = 330\n{final(381)}", final(391)))
     assert (answer.status, answer.value) == ("checked", "391")
     assert "17 * 20" not in str(answer.trace.calls[1].messages)
 

@@ -1,7 +1,8 @@
-"""What release 5681cdf made public. These lists only ever grow."""
+"""What release 5681cdf made public. These lists only ever grow, and the changelog names whatever is removed."""
 
 import inspect
 import re
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +57,7 @@ MEMBERS = {
     "Finish": "reason prompt_tokens completion_tokens tool_calls",
     "Outcome": "correct wrong no_answer truncated timeout abstained ungraded error",
 }
+REMOVED = {"Context.check"}
 KEYWORDS = {
     "ClientOptions": (
         "api_key base_url concurrency config context effort escalate_to input_price logprobs max_calls max_seconds "
@@ -139,9 +141,15 @@ def test_names():
         assert list(inspect.signature(getattr(think2, name)).parameters)[: len(arguments)] == arguments
     for name, members in MEMBERS.items():
         public = getattr(think2, name)
-        assert set(members.split()) <= {*dir(public), *getattr(public, "model_fields", ())}
+        kept = {member for member in members.split() if f"{name}.{member}" not in REMOVED}
+        assert kept <= {*dir(public), *getattr(public, "model_fields", ())}
     for name, keywords in KEYWORDS.items():
         assert set(keywords.split()) <= getattr(options, name).__optional_keys__
+
+
+@pytest.mark.parametrize("name", REMOVED)
+def test_the_changelog_names_what_was_removed(name):
+    assert f"`{name}`" in (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("command", FLAGS)

@@ -57,7 +57,7 @@ def test_the_calls_that_the_run_paid_for_are_still_found(cli, server):
 def test_the_profile_stays_calibrated_and_keeps_its_ladder(server, caplog):
     server.script("20 + 3 = 23\nThe final answer is 23.")
     question = "Ann has 20 pens and buys 3 more. How many pens has she?"
-    answer = think2.ask(question, profile="profile.json", **server.settings)
+    answer = think2.ask(question, kind="number", profile="profile.json", **server.settings)
     assert (answer.value, answer.calibrated, caplog.text) == ("23", True, "")
     rungs = {rung["name"] for rung in json.loads(Path("profile.json").read_text())["policy"]["ladder"]}
     assert {call.purpose for call in answer.trace.calls} <= rungs

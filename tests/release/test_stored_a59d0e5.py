@@ -146,5 +146,5 @@ def test_a8_a_run_with_two_prices_keeps_its_cost(output, server, flags):
 def test_the_profile_stays_calibrated(server, caplog):
     server.script("50 * 4 = 200\nThe final answer is 200.")
     question = "A van holds 50 crates of 4 pears. How many pears is that?"
-    answer = think2.ask(question, profile="profile.json", **server.settings)
+    answer = think2.ask(question, kind="number", profile="profile.json", **server.settings)
     assert (answer.value, answer.calibrated, caplog.text) == ("200", True, "")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from think2.errors import UsageError
 from think2.reasoning.policy import Evidence, Profile, Stop, Try, decide, question_digest
-from think2.reasoning.policy.profile import MAX_BYTES
+from think2.reasoning.policy.profile import MAX_BYTES, VERSION
 
 VERSION_1 = Path(__file__).with_name("profile-v1.json")
 TEXT = VERSION_1.read_text(encoding="utf-8")
@@ -52,7 +52,7 @@ def test_a_file_saved_by_another_editor_reads_the_same(path, encoding):
         (b"[" * 100_000, "JSON"),
         (b"[1]", "not a think2 profile"),
         (b'{"version": 1}', "not a think2 profile"),
-        (b'{"format": "think2-profile", "version": 3}', "Upgrade think2"),
+        (json.dumps({"format": "think2-profile", "version": VERSION + 1}).encode(), "Upgrade think2"),
         (b'{"format": "think2-profile", "version": 1}', "damaged at 'policy'"),
         (TEXT.replace('"margin"', '"magin"').encode(), "damaged at 'policy.weights"),
         (TEXT.replace('"name": "draft"', '"name": "other"').encode(), "habits under that name"),

@@ -15,6 +15,11 @@ ONE_MODEL = (
     Rung(name="deliberate", model="small", prompt="brown", thinking=True),
 )
 POLICY = builtin_policy(ONE_MODEL)
+SLIP = {"arithmetic": {"verdict": "doubts", "score": -1.5, "faults": 1}}
+PASSED = {"tests": {"verdict": "proves"}}
+FAILED = {"tests": {"verdict": "refutes", "faults": 1}}
+SUPPORTED = {"claim": {"verdict": "supports", "score": 1}}
+SUSPECTED = {"sources": {"verdict": "doubts", "score": -1.5}}
 
 
 def with_large(cost):
@@ -36,13 +41,13 @@ def run(replies, effort=MEDIUM, policy=POLICY):
 
 
 def test_beside_a_sound_rival_a_faulty_attempt_is_not_repaired():
-    stop, attempts = run(["18", {"answer": "20", "slips": 1}, "18"])
+    stop, attempts = run(["18", {"answer": "20", "monitors": SLIP}, "18"])
     assert (stop.best, stop.status, [each.repairs for each in attempts]) == (0, "checked", [None] * 3)
 
 
 def test_a_repair_does_not_take_the_place_of_a_program():
     policy = builtin_policy((ONE_MODEL[0], Rung(name="program", model="small", prompt="program"), ONE_MODEL[1]))
-    stop, attempts = run([{"answer": "20", "slips": 1}, "21", "18", "22", "18"], LOW, policy)
+    stop, attempts = run([{"answer": "20", "monitors": SLIP}, "21", "18", "22", "18"], LOW, policy)
     assert [each.rung for each in attempts] == ["draft", "draft", "program", "draft", "program"]
     assert stop.best == 2
 
@@ -67,49 +72,56 @@ def test_no_effort_is_one_draft_with_no_confidence():
 
 
 def test_no_effort_still_repairs_once():
-    stop, attempts = run(itertools.repeat({"answer": "17", "slips": 1}), effort=0)
+    stop, attempts = run(itertools.repeat({"answer": "17", "monitors": SLIP}), effort=0)
     assert [each.repairs for each in attempts] == [None, 0]
     assert (stop.best, stop.status) == (0, "doubtful")
 
 
-@pytest.mark.parametrize("fault", [{"slips": 2}, {"verified": False}])
+@pytest.mark.parametrize("fault", [SLIP, FAILED])
 def test_a_fault_gets_one_repair_before_further_samples(fault):
-    _, attempts = run(itertools.repeat({"answer": "17", **fault}))
+    _, attempts = run(itertools.repeat({"answer": "17", "monitors": fault}))
     assert [each.repairs for each in attempts[:4]] == [None, 0, None, 2]
 
 
 def test_a_clean_repair_replaces_its_attempt_but_is_no_witness():
     for repair in (attempt("18", repairs=0), attempt("17", repairs=0, monitors={"arithmetic": {"verdict": "passes"}})):
-        attempts = [attempt("17", slips=1), repair]
+        attempts = [attempt("17", monitors=SLIP), repair]
         stop = conclude(POLICY, attempts)
         assert (stop.best, stop.status) == (1, "unchecked")
         assert decide(POLICY, attempts, MEDIUM).repairs is None
 
 
-@pytest.mark.parametrize("repair", [{"answer": None}, {"answer": "3", "slips": 1}, {"answer": "3", "cut_off": True}])
+@pytest.mark.parametrize(
+    "repair", [{"answer": None}, {"answer": "3", "monitors": SLIP}, {"answer": "3", "cut_off": True}]
+)
 def test_a_repair_that_is_no_sounder_changes_nothing(repair):
-    assert conclude(POLICY, [attempt("17", slips=1), attempt(repairs=0, **repair)]).best == 0
+    assert conclude(POLICY, [attempt("17", monitors=SLIP), attempt(repairs=0, **repair)]).best == 0
 
 
 @pytest.mark.parametrize("effort", [0, LOW, MEDIUM, HIGH, 1])
 def test_passing_the_tests_stops_at_once(effort):
-    stop, attempts = run([{"answer": "#a", "verified": False}, {"answer": "#b", "verified": True}], effort)
+    stop, attempts = run([{"answer": "#a", "monitors": FAILED}, {"answer": "#b", "monitors": PASSED}], effort)
     assert (len(attempts), stop.best, stop.status, stop.stop_reason) == (2, 1, "checked", "checks_passed")
 
 
 def test_no_number_of_failing_votes_beats_a_pass():
-    attempts = [attempt("#a", verified=False)] * 30 + [attempt("#b", verified=True, slips=1, cut_off=True)]
+    attempts = [attempt("#a", monitors=FAILED)] * 30 + [attempt("#b", monitors=PASSED | SLIP, cut_off=True)]
     assert conclude(POLICY, attempts).best == 30
 
 
 def test_supported_claims_are_a_witness():
-    stop, attempts = run([{"answer": "#prose", "claims": 1.0}])
-    assert (len(attempts), stop.status, stop.stop_reason) == (1, "checked", "claims_held")
+    stop, attempts = run([{"answer": "#prose", "monitors": SUPPORTED}])
+    assert (len(attempts), stop.status, stop.stop_reason) == (1, "checked", "supported")
 
 
 def test_ties_go_to_the_earlier_attempt_whatever_the_lengths():
-    stop = conclude(POLICY, [attempt("1", tokens=900), attempt("2", "deliberate", tokens=9)])
+    stop = conclude(POLICY, [attempt("1", tokens=900), attempt("2", tokens=9)])
     assert (stop.best, stop.status, stop.stop_reason) == (0, "doubtful", "interrupted")
+
+
+def test_thinking_outweighs_one_draft_without_it_but_not_two():
+    assert conclude(POLICY, [attempt("1"), attempt("2", "deliberate")]).best == 1
+    assert conclude(POLICY, [attempt("1"), attempt("1"), attempt("2", "deliberate")]).best == 0
 
 
 def test_a_whole_reply_beats_one_that_was_cut_off():
@@ -117,10 +129,12 @@ def test_a_whole_reply_beats_one_that_was_cut_off():
 
 
 @pytest.mark.parametrize(("effort", "limit"), [(LOW, 4), (MEDIUM, 8), (HIGH, 40)])
-@pytest.mark.parametrize("hopeless", [str, lambda _: None, lambda n: {"answer": f"#{n}", "verified": False}])
+@pytest.mark.parametrize("hopeless", [str, lambda _: None, lambda n: {"answer": f"#{n}", "monitors": FAILED}])
 def test_it_gives_up_on_a_hopeless_model(effort, limit, hopeless):
     stop, attempts = run(map(hopeless, itertools.count()), effort)
-    assert (len(attempts), stop.best, stop.status, stop.stop_reason) == (limit, 0, "doubtful", "effort_limit")
+    assert (len(attempts), stop.status, stop.stop_reason) == (limit, "doubtful", "effort_limit")
+    with_thinking = (index for index, each in enumerate(attempts) if each.answer and each.rung == "deliberate")
+    assert stop.best == next(with_thinking, 0)
 
 
 def test_a_rung_is_not_used_past_its_limit():
@@ -155,6 +169,20 @@ def test_it_abstains_below_the_threshold_even_when_interrupted():
         assert (stop.abstain, stop.status) == (True, "abstained")
 
 
+@pytest.mark.parametrize(
+    ("summary", "monitors"),
+    [
+        ({"slips": 1}, SLIP),
+        ({"verified": True}, PASSED),
+        ({"verified": False}, FAILED),
+        ({"claims": 1.0}, SUPPORTED),
+        ({"slips": 0, "verified": None, "claims": None}, {}),
+    ],
+)
+def test_the_summary_fields_of_stored_runs_are_read_as_monitors(summary, monitors):
+    assert attempt("1", **summary) == attempt("1", monitors=monitors)
+
+
 def test_attempts_that_do_not_fit_the_policy_are_refused():
     with pytest.raises(UsageError, match="not on this policy's ladder"):
         decide(POLICY, [attempt("1", "other")], MEDIUM)
@@ -170,9 +198,9 @@ REPLIES = st.fixed_dictionaries(
     optional={
         "tokens": st.integers(0, 10**6),
         "cut_off": st.booleans(),
-        "slips": st.integers(0, 2),
-        "verified": st.booleans(),
-        "claims": st.floats(0, 1),
+        "monitors": st.lists(st.sampled_from([SLIP, PASSED, FAILED, SUPPORTED, SUSPECTED])).map(
+            lambda found: {name: result for each in found for name, result in each.items()}
+        ),
         "logprob": st.floats(),
     },
 )
@@ -187,8 +215,8 @@ def test_any_evidence_ends_in_a_sound_stop_and_more_effort_never_means_fewer_att
     assert all(attempts[each.repairs].repairs is None for each in attempts if each.repairs is not None)
     best = attempts[stop.best]
     assert (best.answer is None) == all(each.answer is None for each in attempts)
-    if any(each.verified and each.answer for each in attempts):
-        assert best.verified
+    proved = [each for each in attempts if each.answer and any(r.verdict == "proves" for r in each.monitors.values())]
+    assert best in proved or not proved
     if stop.status == "checked":
         assert not best.faulty
     assert run(itertools.cycle(replies), max(one, other), policy)[1][: len(attempts)] == attempts
