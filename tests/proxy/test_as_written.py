@@ -312,3 +312,8 @@ def test_a_programs_call_ends_at_its_closing_fence(proxy, server):
     assert reply.think2["status"] == "checked"
     assert reply.think2["trace"]["calls"][1]["completion_tokens"] < 20
     assert server.hung_up.wait(10)
+
+
+def test_a_reply_that_contradicts_its_own_right_answer_is_not_checked(proxy, server):
+    server.script("It is 381.\nThe final answer is 391.")
+    assert proxy.reply("What is 17 * 23?").think2["status"] == "doubtful"

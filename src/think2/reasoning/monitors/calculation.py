@@ -3,7 +3,8 @@
 from think2.answers.calculation import Calculation, calculate
 from think2.answers.choice import by_letter
 from think2.answers.options import inline_options
-from think2.answers.quantities import stated_quantities
+from think2.answers.quantities import read_quantity, stated_quantities
+from think2.answers.statements import before_final_section
 from think2.models.base import message_text
 from think2.reasoning.calls.kinds import marked_answer
 from think2.reasoning.records.attempt import Attempt
@@ -12,6 +13,7 @@ from think2.reasoning.records.steps import Finding, RepairAdvice
 from think2.reasoning.workspace import Workspace
 
 _PROOF_SCORE = 3.0
+_ONE_SENTENCE = 80
 
 
 class ExactCalculation:
@@ -32,11 +34,24 @@ class ExactCalculation:
         agrees = calculation.agrees(attempt.text if attempt.is_reply and calculation.kind == "text" else said)
         if agrees is None or (not agrees and _may_be_misread(attempt, calculation)):
             return []
+        if agrees and (other := _other_result(attempt, calculation)):
+            agrees, given = False, other
         if agrees:
             return [Finding(passed=True, message=f"{calculation.statement}.", strength="proof", score=_PROOF_SCORE)]
         advice = RepairAdvice(prompt=None if attempt.is_reply else ("calculation", "redo"), shown=attempt.bare)
         message = f"{calculation.statement}, not {given:.80}."
         return [Finding(passed=False, message=message, strength="proof", score=0, advice=advice)]
+
+
+def _other_result(attempt: Attempt, calculation: Calculation) -> str | None:
+    """A result that a reply states in words above its marked answer, as in "It is 381. The final answer is 391"."""
+    prose = before_final_section(attempt.text)
+    if not (attempt.quantity and attempt.is_reply) or prose == attempt.text or "=" in prose:
+        return None
+    if any(calculation.agrees(quantity.text) for quantity in stated_quantities(prose)):
+        return None
+    said = read_quantity(prose)
+    return said.text if said and len(prose) <= _ONE_SENTENCE and calculation.agrees(prose) is False else None
 
 
 def _may_be_misread(attempt: Attempt, calculation: Calculation) -> bool:
