@@ -5,8 +5,8 @@ import pypdf
 import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from think2.checks.screen import files
 from think2.errors import MissingExtraError, UsageError
+from think2.text import documents
 from think2.text.documents import load_sources, read_source
 
 TEXT = "Rückgabe: 30 Tage.\nVersand: 5 €.\n"
@@ -60,7 +60,7 @@ def test_bad_paths_and_types(tmp_path, monkeypatch):
     for sources, message in [(tmp_path, "folder"), (tmp_path / "no.md", "Check the path"), ([3], "not int")]:
         with pytest.raises(UsageError, match=message):
             load_sources(sources)
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 4)
+    monkeypatch.setattr(documents, "MAX_FILE_BYTES", 4)
     with pytest.raises(UsageError, match="over the limit"):
         read_source("terms", b"12345")
 
