@@ -1,51 +1,51 @@
 """Split a text into sentences."""
 
 import re
+from collections.abc import Iterator
+
+from sentencex import get_sentence_boundaries
 
 Span = tuple[int, int]
 
 MAX_SENTENCE_CHARS = 600
-"""Text with no full stops, such as a table on one line, is cut into pieces of about this length."""
+"""Text with no full stops, such as a table on one line, is cut into pieces of at most this length."""
 
-_STOP = re.compile(
-    r"""[.!?…](?:[.!?"”’')*_]{0,4}(?:[ ]?\[[^\[\]\n]{1,12}\]){0,6}(?=\s|\Z)|(?<=[a-z]{3}\.)(?=[A-Z][a-z]+[ ,]))"""
-    r"|[。！？।؟][」』”）]?|\n"
-)
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Sgt|Capt|Col|Inc|Ltd|Co|Corp|Nr|Rs|Fig|Art|Abs"
-    r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|vs?|approx|ca|bzw)"
-    r"|\b[A-Z]|\.[a-z]|(?:^|\n)\W{0,4}\d\d?|\b(?:am|vom|zum|den|bis) \d\d?)\Z"
-)
-_WRAPPED_LINE = re.compile(r"(?<=[^\n]{50}[^\n.!?:|])\n(?=[a-z])")
+# A line break, unless it only wraps a long line in the middle of a sentence.
+_LINE_END = re.compile(r"\n(?!(?<=[^\n]{50}[^\n.!?:|]\n)[a-z])|\Z")
+_LIST_NUMBER = re.compile(r"[\s#*>(-]{0,12}\d{1,3}\.[\s*]{0,12}")
+# The splitter cannot encode a lone surrogate, and may end a sentence at a line break.
+_BLANKED = re.compile(r"[\ud800-\udfff\r\n]")
 
 
 def sentence_spans(text: str) -> list[Span]:
     """The sentences and lines that hold more than white space. A line that was only wrapped is not cut."""
-    spans: list[Span] = []
+    return list(iter_sentence_spans(text))
+
+
+def iter_sentence_spans(text: str) -> Iterator[Span]:
     start = 0
-    for stop in _STOP.finditer(text):
-        at = stop.start()
-        if stop[0] == "." and _ABBREVIATION.search(text, max(0, at - 8), at):
+    for line_end in _LINE_END.finditer(text):
+        if line_end[0] and _LIST_NUMBER.fullmatch(text, start, line_end.start()):
             continue
-        if stop[0] == "." and text[at - 2 : at] == "No" and text[at + 2 : at + 3].isdigit():
-            continue
-        if not _WRAPPED_LINE.match(text, at):
-            spans += _pieces(text, start, stop.end())
-            start = stop.end()
-    return spans + _pieces(text, start, len(text))
+        while start < line_end.start():
+            for end in _next_ends(text, start, line_end.start()):
+                piece = text[start:end]
+                if piece.strip():
+                    yield end - len(piece.lstrip()), start + len(piece.rstrip())
+                start = end
+        start = line_end.end()
 
 
-def trimmed(text: str, start: int, end: int) -> Span:
-    piece = text[start:end]
-    start += len(piece) - len(piece.lstrip())
-    return start, start + len(piece.strip())
-
-
-def _pieces(text: str, start: int, end: int) -> list[Span]:
-    pieces = []
-    while end - start > MAX_SENTENCE_CHARS:
-        limit = start + MAX_SENTENCE_CHARS
-        cut = text.rfind(" ", start + MAX_SENTENCE_CHARS // 2, limit) + 1 or limit
-        pieces.append(trimmed(text, start, cut))
-        start = cut
-    return [(a, b) for a, b in (*pieces, trimmed(text, start, end)) if a < b]
+def _next_ends(text: str, start: int, line_end: int) -> list[int]:
+    """Where the next sentences end. The splitter sees a bounded window, which keeps the cost linear."""
+    window = _BLANKED.sub(" ", text[start : min(line_end, start + MAX_SENTENCE_CHARS)])
+    ends = [0]
+    for boundary in get_sentence_boundaries("en", window):
+        end = boundary["end_index"]
+        if ends[-1] < end < len(window) and not _LIST_NUMBER.fullmatch(window, ends[-1], end):
+            ends.append(end)
+    if start + len(window) == line_end:
+        ends.append(len(window))
+    elif len(ends) == 1:
+        ends.append(window.rfind(" ", len(window) // 2) + 1 or len(window))
+    return [start + end for end in ends[1:]]
