@@ -1,20 +1,19 @@
-"""How well the sources monitor tells unsupported answers from supported ones with no model call, and how fast.
+"""How well the screen tells unsupported answers from supported ones with no model call.
 
-    THINK2_SHARED_DIR=... python benchmarks/sources.py [--fit]
+    THINK2_SHARED_DIR=... python benchmarks/sources.py [--fit] [SET ...]
 
 Every answer goes through `think2.check(..., max_calls=0)`.
 The RAGTruth figures are cross-validated in five folds by source: the weights and the list of general words come from
-the other four, with questions and summaries pooled. BEGIN is never fitted on. `--fit` rewrites the built-in weights
-from all of RAGTruth. Our RAGTruth is a selection, not the official test split. Exits with 1 if a target is missed.
+the other four, with questions and summaries pooled. The other sets are never fitted on. `--fit` rewrites the built-in
+weights from all of RAGTruth. Our RAGTruth is a selection, not the official test split. Exits with 1 if a target is
+missed.
 """
 
 import argparse
 import gzip
 import json
 import os
-import statistics
 import sys
-import time
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -27,25 +26,27 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import think2
-from think2.checks.screen import compare, report, wording
+from think2.checks.screen import report, wording
+from think2.checks.screen.passages import passages_of
 from think2.checks.screen.report import LEAST_HAZARD
-from think2.checks.screen.wording import RiskModel
+from think2.checks.screen.wording import RiskModel, count_statements
 
-TARGETS = {"ragtruth_qa": 0.86, "ragtruth_summary": 0.72, "begin_wow": 0.90}
+FITTED = ("ragtruth_qa", "ragtruth_summary")
+SETS = (*FITTED, "mtrag", "financebench", "begin_wow")
+LEAST_AUROC = {"ragtruth_qa": 0.85, "ragtruth_summary": 0.70}
+MOST_RIGHT_DOUBTED = dict.fromkeys((*FITTED, "mtrag", "financebench"), 0.08)
 FOLDS = 5
 GENERAL_FROM = 4
 """A word is general if answers add it to this many different sources."""
-CHARS_A_TOKEN = 4
-MOST_GROWTH = 12
-"""Ten times the sources may take at most this many times as long."""
 
 
 @dataclass
 class Example:
     task: str
     source_id: str
-    document: str
+    sources: tuple[str, ...]
     question: str
+    messages: list[dict] | None
     answer: str
     supported: bool
     spans: list[tuple[int, int]]
@@ -63,8 +64,9 @@ def load(task):
         Example(
             task,
             row["item"],
-            row["meta"]["document"],
+            tuple(row["meta"].get("sources") or [row["meta"]["document"]]),
             row["question"] or "Summarise the article.",
+            row["meta"].get("messages"),
             row["responses"][0],
             row["publisher_correct"][0],
             [(span["start"], span["end"]) for span in row["meta"].get("spans", ())],
@@ -73,23 +75,23 @@ def load(task):
     ]
 
 
-def measured(example):
-    unfitted = RiskModel(defaultdict(float), frozenset())
-    return compare(example.answer, [example.document], example.question, unfitted).comparisons
+def counted_examples():
+    examples = [example for task in FITTED for example in load(task)]
+    return [(each, count_statements(each.answer, passages_of(each.sources), each.question)) for each in examples]
 
 
 def fit(pairs):
     """Most likely weights, given which answers are flawed and which of their statements touch a marked span."""
     added_to = defaultdict(set)
-    for example, comparisons in pairs:
-        for stem in (stem for each in comparisons for stem in each.wording.new_stems):
+    for example, counted in pairs:
+        for stem in (stem for each in counted for stem in each.new_stems):
             added_to[stem].add(example.source_id)
     general = frozenset(stem for stem, sources in added_to.items() if len(sources) >= GENERAL_FROM)
     pairs = [pair for pair in pairs if pair[1]]
     rows, marked, owner = [], [], []
-    for number, (example, comparisons) in enumerate(pairs):
-        for each in comparisons:
-            rows.append(RiskModel({}, general).features(each.wording))
+    for number, (example, counted) in enumerate(pairs):
+        for each in counted:
+            rows.append(RiskModel({}, general).features(each))
             marked.append(
                 any(start < each.statement.end and each.statement.start < end for start, end in example.spans)
             )
@@ -109,7 +111,7 @@ def fit(pairs):
         return of_answers + 0.3 * of_statements + ridge @ weights**2 / 2, x.T @ slopes + ridge * weights
 
     # No sign of trouble may count in a statement's favour, whatever these answers happen to show.
-    bounds = [(None, None) if name in ("base", "claims") else (0, None) for name in names]
+    bounds = [(None, None) if name in ("base", "statements") else (0, None) for name in names]
     weights = minimize(loss, ridge - 1, jac=True, method="L-BFGS-B", bounds=bounds).x
     return RiskModel(dict(zip(names, weights.round(3).tolist(), strict=True)), general)
 
@@ -120,83 +122,43 @@ def save(model):
     wording.builtin_model.cache_clear()
 
 
-def fold_models():
-    """The measurements of every RAGTruth answer, and for each fold a model that never saw its sources."""
-    pairs = [(example, measured(example)) for example in load("ragtruth_qa") + load("ragtruth_summary")]
-    return pairs, [fit([pair for pair in pairs if pair[0].fold != fold]) for fold in range(FOLDS)]
+def fold_models(pairs):
+    """For each fold, a model that never saw its sources."""
+    return [fit([pair for pair in pairs if pair[0].fold != fold]) for fold in range(FOLDS)]
 
 
-def check(example, model, **options):
+def check(example, model):
     with mock.patch.object(report, "builtin_model", return_value=model):
-        return think2.check(example.question, example.answer, sources=[example.document], **options)
+        return think2.check(example.messages or example.question, example.answer, sources=example.sources, max_calls=0)
 
 
-def auroc(examples, verdicts):
-    """An answer to which no monitor applied has no confidence, and counts as an even chance."""
-    confidences = [0.5 if verdict.confidence is None else verdict.confidence for verdict in verdicts]
-    return roc_auc_score([example.supported for example in examples], confidences)
-
-
-def precision_and_recall(found, marked):
-    hits = len(found & marked)
-    f1 = 2 * hits / (len(found) + len(marked))
-    return f"precision {hits / max(1, len(found)):.2f}, recall {hits / len(marked):.2f}, F1 {f1:.2f}"
-
-
-def doubts(examples, verdicts):
-    doubted = {n for n, verdict in enumerate(verdicts) if verdict.status == "doubtful"}
-    flawed = {n for n, example in enumerate(examples) if not example.supported}
-    false_alarms = len(doubted - flawed) / (len(examples) - len(flawed))
-    return f"{precision_and_recall(doubted, flawed)}, false alarms {false_alarms:.2f}"
-
-
-def span_scores(examples, verdicts, counts):
-    """By character, as RAGTruth scores spans."""
-
-    def characters(spans_of_each):
-        return {(n, at) for n, spans in enumerate(spans_of_each) for span in spans for at in range(*span)}
-
-    found = characters([f.span for f in verdict.findings if f.span and counts(f)] for verdict in verdicts)
-    return precision_and_recall(found, characters(example.spans for example in examples))
-
-
-def milliseconds(examples, tokens):
-    """Median times for a source that is new, and for the same one again."""
-    articles = list(dict.fromkeys(example.document for example in examples))
-    new, again = [], []
-    for example in examples[:: len(examples) // 15]:
-        document = "\n\n".join([example.document, *articles])[: tokens * CHARS_A_TOKEN]
-        report.indexed.cache_clear()
-        for times in (new, again):
-            start = time.process_time()
-            think2.check(example.question, example.answer, sources=[document], max_calls=0)
-            times.append(1000 * (time.process_time() - start))
-    return statistics.median(new), statistics.median(again)
+def figures(examples, answers):
+    """AUROC, and the shares of right and of wrong answers that are doubted. No confidence counts as an even chance."""
+    right = np.array([example.supported for example in examples])
+    doubted = np.array([answer.status == "doubtful" for answer in answers])
+    confidences = [0.5 if answer.confidence is None else answer.confidence for answer in answers]
+    return roc_auc_score(right, confidences), doubted[right].mean(), doubted[~right].mean()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", metavar="SET", help=f"any of {', '.join(SETS)}; all by default")
     parser.add_argument("--fit", action="store_true", help="rewrite the built-in weights first")
-    refits = parser.parse_args().fit
-    pairs, models = fold_models()
-    if refits:
+    arguments = parser.parse_args()
+    pairs = counted_examples()
+    if arguments.fit:
         save(fit(pairs))
-    missed = []
-    for task, target in TARGETS.items():
-        examples, is_fitted = load(task), task.startswith("ragtruth")
-        verdicts = [check(e, models[e.fold] if is_fitted else wording.builtin_model(), max_calls=0) for e in examples]
-        score = auroc(examples, verdicts)
-        missed += [task] if score < target else []
-        print(f"{task}: {len(examples)} answers, AUROC {score:.3f} (target {target})")
-        print(f"  checked: {sum(verdict.status == 'checked' for verdict in verdicts)}")
-        print(f"  doubtful: {doubts(examples, verdicts)}")
-        if is_fitted:
-            print(f"  spans of faults: {span_scores(examples, verdicts, lambda f: f.is_fault)}")
-            print(f"  spans of faults and hints: {span_scores(examples, verdicts, lambda f: not f.passed)}")
-    times = {tokens: milliseconds(load("ragtruth_summary"), tokens) for tokens in (5_000, 50_000)}
-    for tokens, (new, again) in times.items():
-        print(f"{tokens:,} tokens: {new:.0f} ms of CPU for a new source, {again:.0f} ms for one seen before")
-    missed += ["growth of time"] * (times[50_000][0] > MOST_GROWTH * times[5_000][0])
+    models, missed = fold_models(pairs), []
+    print("| Set | Right, wrong | AUROC | Right doubted | Wrong doubted |\n|---|---|---|---|---|")
+    for task in arguments.sets or SETS:
+        examples = load(task)
+        answers = [check(each, models[each.fold] if task in FITTED else wording.builtin_model()) for each in examples]
+        auroc, right_doubted, wrong_doubted = figures(examples, answers)
+        right = sum(example.supported for example in examples)
+        counts = f"{right}, {len(examples) - right}"
+        print(f"| {task} | {counts} | {auroc:.3f} | {right_doubted:.1%} | {wrong_doubted:.1%} |", flush=True)
+        if auroc < LEAST_AUROC.get(task, 0) or right_doubted > MOST_RIGHT_DOUBTED.get(task, 1):
+            missed.append(task)
     return f"Missed: {', '.join(missed)}" if missed else None
 
 

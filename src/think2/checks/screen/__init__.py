@@ -1,5 +1,5 @@
-"""Compare an answer with the documents that it should rest on, with no model."""
+"""Count the words and figures of an answer that its sources lack. No model is called, and nothing is confirmed."""
 
-from think2.checks.screen.report import Comparison, Grounding, compare
+from think2.checks.screen.report import MAX_ANSWER_CHARS, ScreenedSentence, Screening, screen
 
-__all__ = ["Comparison", "Grounding", "compare"]
+__all__ = ["MAX_ANSWER_CHARS", "ScreenedSentence", "Screening", "screen"]

@@ -1,118 +1,114 @@
-"""Find the sentences of the sources that bear on a statement."""
+"""The sources, split into sentences that can be searched."""
 
 import math
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nlargest
 from itertools import chain, pairwise
 
-from think2.checks.screen.recognising import is_instruction
-from think2.text.index import SourceIndex
-from think2.text.sentences import sentence_spans
-from think2.text.words import STOP_WORDS, content_stems, language_of, stem
+from think2.models.threads import stop_if_abandoned
+from think2.text.numbers import find_numbers
+from think2.text.sentences import iter_sentence_spans
+from think2.text.words import STOP_WORDS, content_stems, folded_words, stem
 
-_PART_HEADING = re.compile(r"^(?:\[|\W{0,4}(?:passage|source|doc(?:ument)?) ?)(\d{1,3})[\]:]", re.I | re.M)
+MAX_CACHED_CHARS = 400_000
+
 _MAX_SENTENCES_A_WORD = 200
 """A word in more sentences than this tells them apart too little to be worth the time."""
+_MAX_QUERY_CHARS = 1000
+_HITS = 40
+_GAP = "\n[…]\n"
+_DATA_MARKS = ('":', "':", "|", "\t")
+_WORDS_A_MARK = 8
+_CELL = re.compile(r"^[^\w\n]{0,8}\d[\d.,]*[^\w\n]{0,8}$", re.MULTILINE)
+"""A line that holds only a figure, as in a table copied from a PDF. In prose it is a page number, and rare."""
+_WORDS_A_CELL = 100
+_MOST_FIGURES, _FEW_FIGURES = 0.15, 20
+"""Prose has at most this share of figures among its words, or at most this many."""
 
 
 class Passages:
-    """The sentences of the sources, each with the stems of its content words."""
-
-    def __init__(self, index: SourceIndex) -> None:
-        self.index = index
-        self.spans = sentence_spans(index.text)
-        cuts = [bisect_left(index.word_spans, (start, 0)) for start, _ in self.spans] + [len(index.words)]
-        stem_of = {word: stem(word) for word in self.vocabulary - STOP_WORDS if word}
-        self.stems = [[stem_of[word] for word in index.words[a:b] if word in stem_of] for a, b in pairwise(cuts)]
+    def __init__(self, sources: Sequence[str]) -> None:
+        self.source_count = len(sources)
+        self.sentences: list[str] = []
+        self.stems: list[list[str]] = []
         self.sentences_with: dict[str, list[int]] = {}
-        for number, stems in enumerate(self.stems):
-            for each in set(stems):
-                self.sentences_with.setdefault(each, []).append(number)
+        self.words: list[str] = []
+        self.is_prose = True
+        """False if any source is JSON, a table or a bare value."""
+        for source in sources:
+            first_word = len(self.words)
+            for start, end in iter_sentence_spans(source):
+                stop_if_abandoned()
+                self._add(source[start:end])
+            self.is_prose &= is_prose(source, self.words[first_word:])
+        self.vocabulary = set(self.words)
+        self.pairs = set(pairwise(chain.from_iterable(self.stems)))
+
+    def _add(self, sentence: str) -> None:
+        words = [word for word in folded_words(sentence) if word]
+        stems = [stem(word) for word in words if word not in STOP_WORDS]
+        for each in set(stems):
+            self.sentences_with.setdefault(each, []).append(len(self.sentences))
+        self.sentences.append(sentence)
+        self.stems.append(stems)
+        self.words += words
 
     @cached_property
-    def pairs(self) -> set[tuple[str, str]]:
-        return set(pairwise(chain.from_iterable(self.stems)))
-
-    @cached_property
-    def vocabulary(self) -> set[str]:
-        return set(self.index.words)
-
-    @cached_property
-    def beginnings(self) -> set[str]:
-        """The first four and five letters of each word, so that `Egyptian` is known from `Egypt`."""
-        return {word[:size] for word in self.vocabulary for size in (4, 5)}
-
-    @cached_property
-    def languages(self) -> set[str]:
-        """Of the start, the middle and the end: instructions are often in English, whatever the documents are in."""
-        words = self.index.words
-        samples = (words[start : start + 100] for start in (0, len(words) // 2, max(0, len(words) - 100)))
-        return {language for sample in samples if (language := language_of(sample))}
-
-    @cached_property
-    def is_prose(self) -> bool:
-        """False for JSON, tables and a tool's bare result."""
-        words = self.index.words
-        marks = sum(map(self.index.text.count, ('":', "':", "|", "\t")))
-        return len(words) > 8 * marks and len(words) > 2
-
-    @cached_property
-    def numbered_parts(self) -> dict[str, set[str]]:
-        """The stems under each heading such as `[2]` or `Passage 2:`, or with none, those of each source."""
-        pieces = _PART_HEADING.split(self.index.text)
-        parts = zip(pieces[1::2], pieces[2::2], strict=True) if pieces[1:] else enumerate(pieces[0].split("\x1e"), 1)
-        stems: dict[str, set[str]] = {}
-        for number, text in parts:
-            stems.setdefault(str(number), set()).update(content_stems(text))
-        return stems
-
-    def text(self, sentence: int) -> str:
-        start, end = self.spans[sentence]
-        return self.index.text[start:end]
-
-    def sentence_at(self, position: int) -> int:
-        return bisect_right(self.spans, position, key=lambda span: span[0]) - 1
+    def values(self) -> list[float]:
+        """Every number of the sources, however it is spelled, in rising order."""
+        values: set[float] = set()
+        for sentence in self.sentences:
+            stop_if_abandoned()
+            values.update(float(value) for number in find_numbers(sentence) for value in number.values)
+        return sorted(values)
 
     def closest(self, stems: Sequence[str], count: int) -> list[int]:
         """The sentences that hold most of these stems, rare ones counting more. The closest comes first."""
         scores: dict[int, float] = defaultdict(float)
         for each in dict.fromkeys(stems):
             if holders := self.sentences_with.get(each):
-                weight = math.log(1 + len(self.spans) / len(holders))
+                weight = math.log(1 + len(self.sentences) / len(holders))
                 for sentence in holders[:_MAX_SENTENCES_A_WORD]:
                     scores[sentence] += weight
         return nlargest(count, scores, key=scores.__getitem__)
 
-    def _preamble(self, queries: Sequence[str]) -> int:
-        """Where "You are a support bot" and the like end. A small model quotes the first line, whatever it says."""
-        wanted = {each for query in queries for each in content_stems(query)}
-        for number, stems in enumerate(self.stems):
-            if wanted.intersection(stems) or not is_instruction(self.text(number)):
-                return self.spans[number][0]
-        return 0
 
-    def excerpt(self, queries: Sequence[str], max_chars: int, hits_each: int = 5) -> str:
-        """The sources if they fit. Otherwise each query's best passages by BM25, in the sources' own order."""
-        if len(self.index.text) <= max_chars or not self.sentences_with:
-            return self.index.text[self._preamble(queries) : max_chars].replace("\x1e", "").strip()
-        from rank_bm25 import BM25Plus
+def is_prose(text: str, words: Sequence[str]) -> bool:
+    marks = sum(map(text.count, _DATA_MARKS))
+    figures = sum(word[:1].isdigit() for word in words)
+    least_words = max(2, _WORDS_A_MARK * marks, _WORDS_A_CELL * (len(_CELL.findall(text)) - 1))
+    return len(words) > least_words and figures <= max(_FEW_FIGURES, _MOST_FIGURES * len(words))
 
-        search = BM25Plus(self.stems, delta=0)
-        rankings = []
-        for query in queries:
-            scores = search.get_scores([each for each in set(content_stems(query)) if each in self.sentences_with])
-            rankings.append([int(n) for n in (-scores).argsort(kind="stable")[:hits_each] if scores[n] > 0])
-        hits = [ranking[rank] for rank in range(hits_each) for ranking in rankings if rank < len(ranking)]
-        # A sentence often leans on its neighbours, for its subject or for an exception.
-        best = hits[: len(queries)]
-        wanted = [*best, *(n + side for side in (1, -1) for n in best), *hits, *(n + 1 for n in hits)] or range(20)
-        chosen: set[int] = set()
-        for sentence in dict.fromkeys(n for n in wanted if 0 <= n < len(self.spans)):
-            if (size := len(self.text(sentence)) + len("\n[…]\n")) <= max_chars:
-                chosen.add(sentence)
-                max_chars -= size
-        return "".join((" " if n - 1 in chosen else "\n[…]\n") + self.text(n) for n in sorted(chosen)).strip()
+
+def passages_of(sources: tuple[str, ...]) -> Passages:
+    """Cached, since every attempt, and every request to one bot, has the same sources."""
+    return _cached(sources) if sum(map(len, sources)) <= MAX_CACHED_CHARS else Passages(sources)
+
+
+_cached = lru_cache(maxsize=8)(Passages)
+
+
+def passages_for(question: str, sources: Sequence[str], max_chars: int) -> str:
+    """The sources if they fit. Otherwise the question's best passages by BM25, in the sources' own order."""
+    whole = "\n\n".join(sources)
+    if len(whole) <= max_chars:
+        return whole.strip()
+    passages = passages_of(tuple(sources))
+    asked = sorted(passages.sentences_with.keys() & content_stems(question[-_MAX_QUERY_CHARS:]))
+    if not asked:
+        return whole[:max_chars].strip()
+    from rank_bm25 import BM25Plus
+
+    scores = BM25Plus(passages.stems, delta=0).get_scores(asked)
+    hits = [int(n) for n in (-scores).argsort(kind="stable")[:_HITS] if scores[n] > 0]
+    # A sentence often leans on its neighbours, for its subject or for an exception.
+    wanted = [*(n + side for n in hits[:1] for side in (0, 1, -1)), *hits, *(n + 1 for n in hits)]
+    chosen: set[int] = set()
+    for n in dict.fromkeys(n for n in wanted if 0 <= n < len(passages.sentences)):
+        if (size := len(passages.sentences[n]) + len(_GAP)) <= max_chars:
+            chosen.add(n)
+            max_chars -= size
+    return "".join((" " if n - 1 in chosen else _GAP) + passages.sentences[n] for n in sorted(chosen)).strip()

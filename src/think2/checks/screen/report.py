@@ -1,60 +1,78 @@
-"""Compare each statement of an answer with the sources."""
+"""Screen an answer: how likely its sources support it, and whether counting is enough to doubt it."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
-from think2.checks.screen.alignment import contradictions
-from think2.checks.screen.exact import Gap, GapFinder
-from think2.checks.screen.passages import Passages
-from think2.checks.screen.records import mixed_records
-from think2.checks.screen.statements import Statement, split_statements, topic_stems
-from think2.checks.screen.wording import RiskModel, Wording, builtin_model, gap_features, measure
-from think2.text.documents import check_size
-from think2.text.index import SourceIndex
-from think2.text.words import content_stems, folded_words, language_of
+from think2.checks.screen.figures import written_figures
+from think2.checks.screen.passages import Passages, is_prose, passages_of
+from think2.checks.screen.wording import Counts, RiskModel, builtin_model, count_statements
+from think2.text.numbers import find_numbers
+from think2.text.sentences import Span
+from think2.text.words import STOP_WORDS, folded_words
 
+MAX_ANSWER_CHARS = 20_000
+"""Only this much of an answer is screened."""
 LEAST_HAZARD = 0.03
-"""What is left of the doubt when no statement shows any: "the documents do not say" may be wrong too."""
+"""The doubt that is left when every word is in the sources."""
+DOUBTED_BELOW = 0.4
+"""The chance of support under which an answer's wording is suspect."""
 
-_MAX_CACHED_CHARS = 400_000
-_MAX_QUERY_CHARS = 1000
-_HITS_A_QUESTION = 40
+_MAX_QUESTION_CHARS = 20_000
+_SHORT = 20
+"""In content words. Courtesies and refusals are shorter than this."""
+_LEAST_SHARED, _LEAST_SHARED_IF_PASTED = 0.3, 0.7
+"""An answer with less of its words in the sources is not retelling them. It may refuse, translate or advise."""
+_LEAST_STOP_WORDS = 0.15
+_BEYOND_DEPTH = 0.2
+"""The weight of a low score for an answer that counting cannot assess."""
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
-    """One statement beside the sources."""
-
-    statement: Statement
-    gaps: tuple[Gap, ...]
-    wording: Wording
+class ScreenedSentence:
+    span: Span
     risk: float
     """The chance that the sources do not support it."""
-    closest: str | None
-    """The sentence of a source that shares most words with it."""
-    opens: bool
-    """Whether it is the first claim, which may lean on the question."""
+    missing_figures: tuple[Span, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Grounding:
-    comparisons: tuple[Comparison, ...]
-    """The claims, and any other statement that holds a figure which the sources lack."""
-    disclaimers: tuple[Statement, ...]
-    passages: Passages
-    translated: bool
-    """The answer is in another language than the sources, so that only its figures could be compared."""
-    says_more: bool
-    """No quote could bear all of it out: it has a disclaimer, or a heading or question that brings in a new subject."""
+class Screening:
+    sentences: tuple[ScreenedSentence, ...]
+    log_odds: float
+    """That the sources support every sentence."""
+    doubts_wording: bool
+    doubts_figures: bool
 
-    @property
-    def log_odds(self) -> float:
-        """That every statement is supported. Small talk or a bare yes has no words to compare, so it is even."""
-        if not (self.disclaimers or any(each.wording.length or each.gaps for each in self.comparisons)):
-            return 0.0
-        return supported_log_odds([each.risk for each in self.comparisons])
+
+def screen(
+    answer: str, sources: tuple[str, ...], question: str = "", *, pasted: bool = False, model: RiskModel | None = None
+) -> Screening:
+    """`pasted` says that the user wrote the sources. This is CPU work: call it off the event loop."""
+    answer, question, model = answer[:MAX_ANSWER_CHARS], question[-_MAX_QUESTION_CHARS:], model or builtin_model()
+    passages, words = passages_of(sources), folded_words(answer)
+    counted = count_statements(answer, passages, question)
+    sentences = tuple(
+        ScreenedSentence((each.statement.start, each.statement.end), model.risk(each), each.missing_figures)
+        for each in counted
+    )
+    length = sum(each.length for each in counted)
+    shared = 1 - sum(len(each.new_stems) for each in counted) / max(1, length)
+    retells = shared >= (_LEAST_SHARED_IF_PASTED if pasted else _LEAST_SHARED)
+    is_plain = passages.is_prose and not _is_calculation_or_table(answer, words)
+    # The weights were fitted on English.
+    is_english = _is_english(words) and _is_english(passages.words)
+    reads_wording = is_plain and is_english and retells and length >= _SHORT
+    reads_figures = is_plain and (retells or not pasted) and length < _SHORT and _shares_language(words, passages)
+    doubts_figures = reads_figures and _invents_figure(counted, question)
+
+    log_odds = supported_log_odds([each.risk for each in sentences])
+    doubts_wording = reads_wording and log_odds < math.log(DOUBTED_BELOW / (1 - DOUBTED_BELOW))
+    if doubts_figures:
+        log_odds = min(log_odds, -1.0)
+    elif log_odds < 0 and not reads_wording:
+        log_odds = math.tanh(log_odds * _BEYOND_DEPTH)
+    return Screening(sentences, log_odds, doubts_wording, doubts_figures)
 
 
 def supported_log_odds(risks: Sequence[float]) -> float:
@@ -62,61 +80,23 @@ def supported_log_odds(risks: Sequence[float]) -> float:
     return -hazard - math.log(-math.expm1(-hazard))
 
 
-def compare(answer: str, sources: Sequence[str], question: str = "", model: RiskModel | None = None) -> Grounding:
-    """Values that `question` gives count as known. This is CPU work: call it off the event loop."""
-    check_size(sources)
-    model = model or builtin_model()
-    passages = _passages(sources)
-    given = SourceIndex([question])
-    finder, asked = GapFinder(passages, given), set(content_stems(question))
-    statements = split_statements(answer)
-    disclaimers = tuple(each for each in statements if each.role == "disclaimer")
-    translated = is_translation(answer, passages)
-    claims = [each for each in statements if each.role == "claim"]
-    comparisons = []
-    for position, statement in enumerate(statements):
-        stems = content_stems(statement.text)
-        closest = passages.closest(stems, 3)
-        gaps = finder.gaps(statement, closest, translated=translated)
-        opens = statement in claims[:1]
-        if not gaps and statement.role == "claim":
-            gaps = list(contradictions(statement, question, passages, opens=opens))
-            gaps = gaps or list(mixed_records(statement, passages.index, given))
-        if not gaps and statement.role != "claim":
-            continue
-        wording = measure(statement, passages, closest, asked)
-        if translated:  # Neither close nor far.
-            wording = Wording(dict.fromkeys(wording.features, 0.5), (), wording.length)
-        # Answers drift as they go on, pad their lists, and fill in what they have just found to be missing.
-        place = {
-            "position": position / len(statements),
-            "listed": float(statement.listed),
-            "claims": math.log(max(1, len(claims))),
-            "beside_disclaimer": float(bool(disclaimers)),
-        }
-        wording = replace(wording, features={**wording.features, **place, **gap_features(gaps)})
-        quote = passages.text(closest[0]) if closest else None
-        comparisons.append(Comparison(statement, tuple(gaps), wording, model.risk(wording), quote, opens))
-    asides = (topic_stems(each.text) - asked - model.general_stems for each in statements if each.role == "aside")
-    has_news = any(sum(each not in passages.sentences_with for each in stems) > 1 for stems in asides)
-    return Grounding(tuple(comparisons), disclaimers, passages, translated, says_more=has_news or bool(disclaimers))
+def _is_calculation_or_table(answer: str, words: Sequence[str]) -> bool:
+    return "=" in answer or (len(words) > 2 and not is_prose(answer, words))
 
 
-def passages_for(question: str, sources: Sequence[str], max_chars: int) -> str:
-    return _passages(sources).excerpt([question[-_MAX_QUERY_CHARS:]], max_chars, hits_each=_HITS_A_QUESTION)
+def _is_english(words: Sequence[str]) -> bool:
+    return sum(word in STOP_WORDS for word in words) >= _LEAST_STOP_WORDS * len(words)
 
 
-def _passages(sources: Sequence[str]) -> Passages:
-    is_small = sum(map(len, sources)) <= _MAX_CACHED_CHARS
-    return (indexed if is_small else indexed.__wrapped__)(tuple(sources))
+def _shares_language(words: Sequence[str], passages: Passages) -> bool:
+    """A source of a few words is too short to tell, and is taken to be in the answer's language."""
+    letters = [word for word in words if not word[:1].isdigit()]
+    overlaps = sum(word in passages.vocabulary for word in letters) >= _LEAST_SHARED * len(letters)
+    return overlaps or (_is_english(words) and (len(passages.words) < 8 or _is_english(passages.words)))
 
 
-@lru_cache(maxsize=8)
-def indexed(sources: tuple[str, ...]) -> Passages:
-    """Kept, since every attempt, and every request to one bot, has the same sources."""
-    return Passages(SourceIndex(sources))
-
-
-def is_translation(answer: str, passages: Passages) -> bool:
-    language = language_of(folded_words(answer[:2000]))
-    return language is not None and bool(passages.languages) and language not in passages.languages
+def _invents_figure(counted: Sequence[Counts], question: str) -> bool:
+    """False where the figure may be computed: from one in the question, or from two that the answer repeats."""
+    missing = sum(len(each.missing_figures) for each in counted)
+    repeated = sum(len(written_figures(each.statement.text)) for each in counted) - missing
+    return missing > 0 and repeated < 2 and not any(number.values[0] > 1 for number in find_numbers(question))

@@ -1,36 +1,33 @@
-"""Measure how far the wording of each statement is from the sources, and weigh that into a risk."""
+"""Count how far the wording of a statement is from the sources, and weigh the counts into a risk."""
 
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from itertools import groupby, pairwise
 
-from think2.checks.screen.exact import Gap
+from think2.checks.screen.figures import missing_figures
 from think2.checks.screen.passages import Passages
-from think2.checks.screen.statements import Statement
+from think2.checks.screen.statements import Statement, split_statements
+from think2.models.threads import stop_if_abandoned
 from think2.text.numbers import find_numbers
+from think2.text.sentences import Span
 from think2.text.words import content_stems, folded_words
-
-_CLAUSE_BREAK = re.compile(r"[,;:(，；、]| (?:and|but|which|while|as|who|to) ")
-_PRONOUNS = ({"he", "him", "his"}, {"she", "her"}, {"i", "my", "me"})
-_LINKS = {"after", "before", "because", "despite", "due", "following", "since", "until", "without", "only"}
-"""Words that put two facts in an order or a relation, which may be new even where both facts are not."""
-_CITED_NUMBER = re.compile(r"passages? \d|\[\d+\]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
-    """What was measured of one statement."""
+class Counts:
+    """What was counted in one statement."""
 
+    statement: Statement
     features: Mapping[str, float]
-    new_stems: tuple[str, ...]
-    """Its content words that are neither in the sources nor in the question, nor begin like one that is."""
     length: int
     """In content words."""
+    new_stems: tuple[str, ...]
+    """Its content words that are neither in the sources nor in the question."""
+    missing_figures: tuple[Span, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +38,12 @@ class RiskModel:
     general_stems: frozenset[str]
     """Words that answers add whatever their subject (`suggest`, `various`), which are paraphrase more than news."""
 
-    def features(self, wording: Wording) -> dict[str, float]:
-        specific = sum(each not in self.general_stems for each in wording.new_stems)
-        return {**wording.features, "specific_new_words": specific / (wording.length + 2), "base": 1.0}
+    def features(self, counts: Counts) -> dict[str, float]:
+        specific = sum(each not in self.general_stems for each in counts.new_stems)
+        return {**counts.features, "specific_new_words": specific / (counts.length + 2), "base": 1.0}
 
-    def risk(self, wording: Wording) -> float:
-        log_odds = sum(self.weights[name] * value for name, value in self.features(wording).items())
+    def risk(self, counts: Counts) -> float:
+        log_odds = sum(self.weights[name] * value for name, value in self.features(counts).items())
         return 1 / (1 + math.exp(-max(-20.0, min(20.0, log_odds))))
 
 
@@ -57,56 +54,40 @@ def builtin_model() -> RiskModel:
     return RiskModel(stored["weights"], frozenset(stored["general_stems"].split()))
 
 
-def measure(statement: Statement, passages: Passages, closest: Sequence[int], asked: set[str]) -> Wording:
-    """`asked` are the stems of the question, which an answer may repeat."""
-    stems, words = content_stems(statement.text), set(folded_words(statement.text))
-
-    def is_new(each: str) -> bool:
-        return each not in passages.sentences_with and each not in asked and not each[0].isdigit()
-
-    def cover(sentences: Sequence[int]) -> float:
+def count_statements(answer: str, passages: Passages, question: str) -> list[Counts]:
+    """An answer may repeat the words and figures of the question."""
+    asked = set(content_stems(question))
+    asked_values = {float(value) for number in find_numbers(question) for value in number.values}
+    statements = split_statements(answer)
+    counted = []
+    for position, statement in enumerate(statements):
+        stop_if_abandoned()
+        stems, words = content_stems(statement.text), set(folded_words(statement.text))
+        if not stems:
+            continue
+        closest = passages.closest(stems, 3)
+        missing = missing_figures(statement, passages, closest, asked_values)
+        new = [each not in passages.sentences_with and each not in asked and not each[0].isdigit() for each in stems]
         wanted = set(stems) - asked or set(stems)
-        held = {each for n in sentences if 0 <= n < len(passages.stems) for each in passages.stems[n]}
-        return len(wanted & held) / len(wanted) if wanted else 1.0
-
-    clauses = map(content_stems, _CLAUSE_BREAK.split(statement.text))
-    uncited = _CITED_NUMBER.sub("", statement.text)
-    spelled = [number for number in find_numbers(uncited) if number.spelled]
-    features = {
-        "longest_new_run": math.log1p(max((len(list(run)) for new, run in groupby(stems, is_new) if new), default=0)),
-        "newest_clause": max(sum(map(is_new, clause)) / (len(clause) + 2) for clause in clauses),
-        "new_pairs": sum(pair not in passages.pairs for pair in pairwise(stems)) / max(1, len(stems) - 1),
-        "outside_sentence": 1 - cover(closest[:1]),
-        "outside_paragraph": 1 - cover([n + side for n in closest[:1] for side in (-1, 0, 1)]),
-        "new_pronoun": float(any(words & group and not passages.vocabulary & group for group in _PRONOUNS)),
-        "has_figures": float(any(map(str.isdecimal, uncited))),
-        "other_forms": sum(word not in passages.vocabulary for word in words) / (len(words) + 2),
-        "loose_figure": _looseness(content_stems(uncited), passages),
-        "new_count": float(any(n.values[0] > 1 and not passages.index.locate_number(n.values) for n in spelled)),
-        "new_link": float(bool(words & _LINKS - set(folded_words(" ".join(map(passages.text, closest[:1])))))),
-        "length": math.log(max(1, len(stems))),
-    }
-    new = tuple(each for each in stems if is_new(each) and each[:4] not in passages.beginnings)
-    return Wording(features, new, len(stems))
+        features = {
+            "longest_new_run": math.log1p(max(sum(run) for _, run in groupby(new))),
+            "new_pairs": sum(pair not in passages.pairs for pair in pairwise(stems)) / max(1, len(stems) - 1),
+            "outside_sentence": _share_outside(wanted, passages, closest[:1]),
+            "outside_paragraph": _share_outside(wanted, passages, [n + by for n in closest[:1] for by in (-1, 0, 1)]),
+            "other_forms": len(words - passages.vocabulary) / (len(words) + 2),
+            "has_figures": float(any(each[0].isdigit() for each in stems)),
+            "missing_figures": math.log1p(len(missing)),
+            "length": math.log(len(stems)),
+            # Answers drift as they go on, and pad their lists.
+            "position": position / len(statements),
+            "listed": float(statement.listed),
+            "statements": math.log(len(statements)),
+        }
+        new_stems = tuple(each for each, is_new in zip(stems, new, strict=True) if is_new)
+        counted.append(Counts(statement, features, len(stems), new_stems, tuple(missing)))
+    return counted
 
 
-def _looseness(stems: Sequence[str], passages: Passages) -> float:
-    """The greatest share of a number's neighbouring words that no sentence of the sources has beside that number."""
-    shares = [0.0]
-    for at, each in enumerate(stems):
-        if each[0].isdigit() and (holders := passages.sentences_with.get(each)):
-            beside = {word for sentence in holders[:20] for word in passages.stems[sentence]}
-            neighbours = [*stems[max(0, at - 2) : at], *stems[at + 1 : at + 3]]
-            shares.append(sum(word not in beside for word in neighbours) / max(1, len(neighbours)))
-    return max(shares)
-
-
-def gap_features(gaps: Sequence[Gap]) -> dict[str, float]:
-    kinds = {gap.kind for gap in gaps}
-    return {
-        "missing_figure": float(bool(kinds & {"number", "date", "contradicted"})),
-        "missing_name": float("name" in kinds),
-        "missing_reference": float(bool(kinds & {"quotation", "citation", "miscited"})),
-        "misplaced_figure": float("misplaced" in kinds),
-        "gaps": math.log1p(len(gaps)),
-    }
+def _share_outside(stems: set[str], passages: Passages, sentences: Sequence[int]) -> float:
+    held = (passages.stems[n] for n in sentences if 0 <= n < len(passages.stems))
+    return len(stems.difference(*held)) / len(stems)

@@ -8,7 +8,6 @@ from think2.answers.calculation import calculate
 from think2.answers.markers import find_marks
 from think2.answers.quantities import Quantity, read_quantity, stated_quantities, with_unit_of_working
 from think2.answers.statements import final_section, self_corrections
-from think2.checks.screen.statements import declines
 from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
@@ -38,9 +37,7 @@ def attempt_of(query: Query, call: Call) -> Attempt:
     # The call may have been read before the kind was known.
     value = read_value(query, call.text, call.finish_reason) if query.kind_inferred else call.value
     value = None if call.tool_calls else value
-    # "The documents do not say" is a whole answer, and a figure that follows it is not the one asked for.
-    says_unknown = call.is_reply and query.kind == "number" and bool(query.source_texts) and declines(call.text)
-    is_prose = query.form != "short" or says_unknown or (value is None and query.kind_inferred and call.is_reply)
+    is_prose = query.form != "short" or (value is None and query.kind_inferred and call.is_reply)
     quantity = _quantity(query, call.text, call.finish_reason) if query.kind == "number" and not is_prose else None
     quantity = with_unit_of_working(quantity, call.text, query.question) if quantity and value else None
     if is_prose and not call.tool_calls:

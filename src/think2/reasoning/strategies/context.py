@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
-from think2.checks.screen.report import passages_for
+from think2.checks.screen.passages import passages_for
 from think2.errors import ContextOverflowError
 from think2.reasoning.calls.budget import CapReached
 from think2.reasoning.calls.caller import ToolsCalled
