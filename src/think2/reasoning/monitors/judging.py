@@ -11,7 +11,7 @@ from think2.checks.claims import Claim
 from think2.checks.controls import control_claims
 from think2.checks.quotes import Verified, verify
 from think2.checks.rulings import Ruling, as_data, read_judgement
-from think2.checks.screen.report import passages_for
+from think2.checks.screen.passages import passages_for
 from think2.errors import ContextOverflowError
 from think2.models.base import message_text
 from think2.models.threads import in_daemon
