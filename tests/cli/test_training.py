@@ -140,3 +140,13 @@ def test_a_test_split_is_warned_of(cli, server, shared_dir, tmp_path, task, warn
         *server.flags,
     )
     assert ("test split" in cli("export", tmp_path / "run", "--format", "sft").err) == warned
+
+
+def test_b3_only_checked_answers_are_learned_from_unless_a_confidence_is_given(cli, tmp_path):
+    policy = "Boots can be returned within 30 days of delivery."
+    row = {"question": "Can I return boots?", "answer": policy, "context": policy}
+    (tmp_path / "log.jsonl").write_text(json.dumps(row))
+    cli("check", tmp_path / "log.jsonl", "--out", tmp_path / "run", "--max-calls", 0)
+    export = ("export", tmp_path / "run", "--format", "sft", "--by", "verdict")
+    assert "Wrote nothing" in cli(*export).err
+    assert policy in cli(*export, "--min-confidence", 0.5).out

@@ -22,7 +22,10 @@ _ONLY: Flags = {
         help="Choose training rows by gold, label or verdict. Default: the first the run has.",
     ),
     "min_confidence": flag(
-        float, "--min-confidence", metavar="X", help="By verdict, the least for a reply to learn from."
+        float,
+        "--min-confidence",
+        metavar="X",
+        help="By verdict, learn from replies at least this confident. Default: only checked ones.",
     ),
 }
 

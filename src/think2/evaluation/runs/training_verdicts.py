@@ -11,9 +11,6 @@ from think2.evaluation.runs.training import PAIRS_PER_QUESTION, Row, as_conversa
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.trace import Answer
 
-MIN_CONFIDENCE = 0.9
-"""By default, what an answer that is not `checked` needs in order to be learned from."""
-
 
 class _Example(NamedTuple):
     asked: Row
@@ -74,9 +71,11 @@ def _examples(stored: Stored, answer: Answer, min_confidence: float | None, by_l
         return
     asked: Row = {"prompt": as_conversation(Prompts().messages(query, "plain"))}
     asked |= {"tools": list(query.tools)} if query.tools else {}
-    least = (answer.status != "checked") * MIN_CONFIDENCE if min_confidence is None else min_confidence
     confidence = float(answer.status == "checked") if answer.confidence is None else answer.confidence
-    is_trusted = answer.status in ("checked", "unchecked") and confidence >= least
+    if min_confidence is None:
+        is_trusted = answer.status == "checked"
+    else:
+        is_trusted = answer.status in ("checked", "unchecked") and confidence >= min_confidence
     if item.reply is not None:
         # A cap leaves an answer in doubt with nothing against it.
         is_doubted = answer.status == "doubtful" and not answer.stop_reason.endswith("_cap")
