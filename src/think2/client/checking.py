@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from think2.client.questions import MAX_QUESTION_CHARS, plain_copy
+from think2.answers.structured import ToolCall
+from think2.client.questions import plain_copy
 from think2.errors import UsageError
 from think2.models.base import Message, message_text
 from think2.models.thinking import split_thinking
 from think2.reasoning.strategies.check import GivenAnswer
 
 Reply = str | Message
+
+MAX_ANSWER_CHARS = 1_000_000
+"""For the text, with any thinking in it, and the arguments of the tool calls."""
 
 
 def judge_of(answer: object) -> GivenAnswer:
@@ -26,5 +30,10 @@ def judge_of(answer: object) -> GivenAnswer:
         raise UsageError("The answer's content must be a string, or a list of parts.")
     if not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
         raise UsageError("The answer's tool_calls must be a list of calls in OpenAI's form.")
-    thinking, reply, _ = split_thinking(text := message_text(message)[:MAX_QUESTION_CHARS])
+    text = message_text(message)
+    if (size := len(text) + sum(len(ToolCall.read(call).text) for call in calls)) > MAX_ANSWER_CHARS:
+        raise UsageError(
+            f"The answer has {size:,} characters, over the limit of {MAX_ANSWER_CHARS:,}. Check it in parts."
+        )
+    thinking, reply, _ = split_thinking(text)
     return GivenAnswer(reply if thinking else text, tuple(calls), thinking)
