@@ -2,7 +2,7 @@
 
     python -m benchmarks.tool_calls [--limit N]
 
-The weights and the threshold are refitted for each fold of BFCL's items, and the fold is then judged through `check`.
+The weights are refitted for each fold of BFCL's items, and the fold is then judged through `check`.
 The airline runs are judged with the shipped weights, which were not fitted on them.
 """
 
@@ -21,44 +21,36 @@ from sklearn.metrics import roc_auc_score
 
 import think2
 from benchmarks.tool_calls_data import FOLDS, bfcl, tau
-from think2.answers.structured import ToolCall, Tools, call_evidence
+from think2.answers.structured import ToolCall, Tools
+from think2.checks import call_score
 from think2.client.questions import make_query
 from think2.reasoning.monitors import tool_calls
 
 FALSE_ALARMS = 0.05
-# The threshold is set a little inside the target, so that it holds on other calls too.
-FITTED_ALARMS = 0.045
-NAMES = list(call_evidence.SIGNALS)
+NAMES = list(call_score.SIGNALS)
 
 
 def measured(case):
     """The signals of calls that fit their tools, or `None`."""
     calls, tools = [*map(ToolCall.read, case.calls)], Tools(case.tools)
-    if any(tools.faults(call) for call in calls):
+    if any(tools.fit(call).faults for call in calls):
         return None
-    _, signals = tool_calls.measure(make_query(case.messages, tools=case.tools), calls)
+    signals = tool_calls.measure(make_query(case.messages, tools=case.tools), calls).signals
     return [float(signals[name]) for name in NAMES]
 
 
 def fit(cases, signals):
-    """The weights, the intercept, and the log-odds below which a call is doubted."""
+    """The weights and the intercept."""
     sound = [case for case in cases if signals[case.id]]
     x, right = np.array([signals[case.id] for case in sound]), np.array([case.right for case in sound])
     model = LogisticRegression(C=1.0).fit(x, right)
-    odds = model.decision_function(x)[right]
-    invented = x[right, NAMES.index("invented")] > 0
-    all_right = sum(case.right for case in cases)
-    room = int(FITTED_ALARMS * all_right) - (all_right - right.sum()) - invented.sum()
-    return dict(zip(NAMES, model.coef_[0], strict=True)), model.intercept_[0], np.sort(odds[~invented])[max(room, 0)]
+    return dict(zip(NAMES, model.coef_[0], strict=True)), model.intercept_[0]
 
 
 @contextmanager
-def fitted(weights, intercept, threshold):
-    signals = {name: call_evidence.SIGNALS[name]._replace(weight=weight) for name, weight in weights.items()}
-    with (
-        mock.patch.multiple(call_evidence, SIGNALS=signals, INTERCEPT=intercept),
-        mock.patch.object(tool_calls, "DOUBTED_BELOW", threshold),
-    ):
+def fitted(weights, intercept):
+    signals = {name: call_score.SIGNALS[name]._replace(weight=weight) for name, weight in weights.items()}
+    with mock.patch.multiple(call_score, SIGNALS=signals, INTERCEPT=intercept):
         yield
 
 
@@ -82,6 +74,13 @@ def breaks_schema(case):
     return False
 
 
+def withheld(cases, verdicts):
+    faults = [[f for f in verdicts[case.id].findings if f.is_fault] for case in cases]
+    by_proof = sum(any(f.strength == "proof" for f in each) for each in faults)
+    by_value = sum(any(f.withholds for f in each) for each in faults)
+    return f"{by_proof} of {len(cases)} for their declaration, {by_value} for a lacking id or amount"
+
+
 def report_bfcl(replies, verdicts):
     cases = [case for case in replies if case.calls]
     right = np.array([case.right for case in cases])
@@ -91,6 +90,8 @@ def report_bfcl(replies, verdicts):
         f"BFCL: {len(cases)} replies with calls, {(~right).sum()} wrong. AUROC {roc_auc_score(right, confidence):.3f}"
     )
     print(f"  doubtful: {doubted[~right].mean():.1%} of wrong calls, {doubted[right].mean():.1%} of right ones")
+    for name, label in (("right", True), ("wrong", False)):
+        print(f"  {name} calls withheld: {withheld([case for case in cases if case.right == label], verdicts)}")
     found = confidence[~right] < np.sort(confidence[right])[int(FALSE_ALARMS * right.sum())]
     print(f"  by confidence, at {FALSE_ALARMS:.0%} false alarms: {found.mean():.1%} of wrong calls")
     wrong = sum(not case.right for case in replies)
@@ -111,6 +112,7 @@ def report_tau(cases, verdicts):
     for name, group in groups.items():
         doubted = sum(verdicts[case.id].status == "doubtful" for case in group)
         print(f"Airline, {name}: {doubted} of {len(group)} calls doubted ({doubted / max(len(group), 1):.1%})")
+        print(f"  withheld: {withheld(group, verdicts)}")
     faults = (f for case in groups["passing runs"] for f in verdicts[case.id].findings if f.is_fault)
     print("  in passing runs:", dict(Counter(fault.path or fault.message for fault in faults)))
 
@@ -127,8 +129,8 @@ async def main(limit):
         started = time.process_time()
         report_tau(runs, await judge(client, runs))
         print(f"  {1000 * (time.process_time() - started) / len(runs):.0f} ms of CPU a call")
-    weights, intercept, threshold = fit(cases, signals)
-    print(f"Fitted on all: intercept {intercept:.2f}, doubted below {threshold:.2f}")
+    weights, intercept = fit(cases, signals)
+    print(f"Fitted on all: intercept {intercept:.2f}")
     print({name: round(float(weight), 2) for name, weight in weights.items()})
 
 

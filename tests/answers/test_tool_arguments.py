@@ -1,11 +1,6 @@
-import json
-
 import pytest
 
 from think2.answers.structured import ToolCall, Tools
-from think2.answers.structured.call_evidence import SIGNALS, log_odds, signals, trace_arguments
-from think2.answers.structured.fields import fields_of
-from think2.answers.structured.origins import Conversation
 from think2.errors import UsageError
 
 
@@ -25,8 +20,6 @@ TOOLS = Tools(
         {"type": "custom", "custom": {"name": "shell"}},
     ]
 )
-TODAY = "Today is Wednesday, 2024-05-15."
-ORDER = json.dumps({"id": "A-1001", "lines": [{"price": 21.5, "qty": 3}, {"price": 8, "qty": 1}], "shipping_fee": 4})
 
 
 @pytest.mark.parametrize(
@@ -41,69 +34,44 @@ ORDER = json.dumps({"id": "A-1001", "lines": [{"price": 21.5, "qty": 3}, {"price
     ],
 )
 def test_a_call_that_breaks_its_declaration(name, arguments, path, words):
-    [fault] = TOOLS.faults(call(name, arguments))
+    [fault] = TOOLS.fit(call(name, arguments)).faults
     assert fault.path == path
     assert words in fault.message
 
 
 def test_a_custom_tool_takes_any_text_and_a_bad_declaration_is_refused():
-    assert TOOLS.faults(ToolCall.read({"type": "custom", "custom": {"name": "shell", "input": "ls {"}})) == []
+    assert TOOLS.fit(ToolCall.read({"type": "custom", "custom": {"name": "shell", "input": "ls {"}})) == ([], None)
     with pytest.raises(UsageError, match="A tool looks like"):
-        Tools(["refund"])
-    with pytest.raises(UsageError, match="Tool 'f': The schema is not valid"):
-        Tools([tool("f", a={"type": "str"})]).faults(call("f", '{"a": 1}'))
+        Tools(["refund"]).check()
+
+
+def test_b2_a_huge_enum_is_checked_and_so_are_the_other_tools():
+    tools = Tools([tool("pick", sku={"enum": [f"product-number-{n}" for n in range(11_000)]}), tool("f", a={}), "junk"])
+    assert tools.fit(call("pick", {"sku": "product-number-10999"})) == ([], None)
+    for name, arguments in (("pick", {"sku": "other"}), ("pick", "{"), ("f", {}), ("g", {})):
+        assert tools.fit(call(name, arguments)).faults
+
+
+def test_b2_required_on_a_property_makes_it_required():
+    properties = {"a": {"type": "number", "required": True}, "b": {"type": "string", "required": False}}
+    tools = Tools([{"name": "f", "parameters": {"properties": properties}}])
+    assert tools.fit(call("f", {"a": 1})) == ([], None)
+    assert [fault.path for fault in tools.fit(call("f", {"b": 1})).faults] == ["$.b", "$.a"]
 
 
 @pytest.mark.parametrize(
-    ("request_text", "other", "arguments", "origin"),
-    [
-        ("Refund order a1001", "", {"order_id": "A-1001"}, "stated"),
-        ("Refund my order", ORDER, {"order_id": "A-1001"}, "stated"),
-        ("Refund order A-1001", "", {"order_id": "A-100"}, "absent"),
-        ("Refund my order", "", {"order": "ORD-99812"}, "absent"),
-        ("Refund my order", "", {"account_number": 1234567}, "absent"),
-        ("Mail ann@example.com", "", {"to": "anne@example.com"}, "absent"),
-        ("Refund $1,250.50", "", {"amount": 1250.5}, "stated"),
-        ("Refund sixty-three dollars", "", {"amount": 63}, "stated"),
-        ("Refund $63 for order 99", "", {"amount": 36}, "absent"),
-        ("Refund $63", "", {"amount": 6300}, "absent"),
-        ("Refund $63", "", {"amount_cents": 6300}, "derived"),
-        ("Refund 15% of my $80", "", {"amount": 12}, "derived"),
-        ("Refund the mugs", ORDER, {"amount": 64.5}, "derived"),
-        ("Refund one of each", ORDER, {"amount": 29.5}, "derived"),
-        ("Refund the mugs", ORDER, {"amount": 46.5}, "absent"),
-        ("Wait 2 minutes", "", {"seconds": 120}, "derived"),
-        ("Fly on March 3rd, 2025", "", {"day": "2025-03-03"}, "stated"),
-        ("Fly on March 3rd, 2025", TODAY, {"day": "2025-03-13"}, "absent"),
-        ("Fly tomorrow", TODAY, {"day": "2024-05-16"}, "derived"),
-        ("Fly tomorrow", TODAY, {"day": "2024-05-26"}, "absent"),
-        ("Fly tomorrow", "", {"day": "2024-05-16"}, "absent"),
-        ("Fly on Friday", TODAY, {"day": "2024-05-17"}, "derived"),
-        ("From 28 June 2024 for 4 nights", "", {"until": "2024-07-02"}, "derived"),
-        ("Fly early next month", TODAY, {"day": "2024-06-03"}, "unclear"),
-        ("Meet tomorrow at 3pm", TODAY, {"start": "2024-05-16T15:00:00"}, "derived"),
-        ("The weather in Oslo", "", {"city": "Oslo, NO"}, "derived"),
-        ("The weather, please", "", {"city": "Oslo"}, "absent"),
-        ("东京的天气", "", {"city": "Tokyo"}, "unclear"),
-    ],
+    "sloppy", [{"type": "str"}, "string", {"pattern": "("}, {"$ref": "#/$defs/Gone"}, {"oneOf": [{"type": "str"}, {}]}]
 )
-def test_where_a_value_comes_from(request_text, other, arguments, origin):
-    [field] = fields_of(arguments, {})
-    assert Conversation([request_text], [other]).origin(field)[0] == origin
+def test_b2_the_rest_of_a_sloppy_schema_is_applied(sloppy):
+    tools = Tools([{"name": "f", "parameters": {"properties": {"a": sloppy, "b": {"type": "number"}}}}])
+    assert tools.fit(call("f", {"b": 1})) == ([], None)
+    faults, unchecked = tools.fit(call("f", {"a": "x", "b": "x", "c": 1}))
+    assert [fault.path for fault in faults] == ["$.b", "$.c"]
+    assert "$.properties.a" in unchecked
 
 
-@pytest.mark.parametrize(
-    ("request_text", "city", "likely_right"),
-    [
-        ("What is the weather in Oslo?", "Oslo", True),
-        ("Should I bring an umbrella to Oslo?", "Oslo", True),
-        ("Wie ist das Wetter in München?", "Munich", True),
-        ("Is it going to rain?", "Berkeley", False),
-        ("What is the weather?", "<your city>", False),
-    ],
-)
-def test_the_score(request_text, city, likely_right):
-    calls, conversation = [call("get_weather", {"city": city})], Conversation([request_text], [])
-    measured = signals(calls, trace_arguments(calls, TOOLS, conversation), TOOLS, conversation)
-    assert measured.keys() == SIGNALS.keys()
-    assert (log_odds(measured) > 0) == likely_right
+def test_b2_a_schema_that_cannot_be_run_still_has_its_required_arguments():
+    tools = Tools([tool("f", a={"$ref": "#/properties/a"}, b={})])
+    faults, unchecked = tools.fit(call("f", {"a": 1}))
+    assert [fault.path for fault in faults] == ["$.b"]
+    assert "only partly checked" in unchecked

@@ -1,13 +1,13 @@
 """The tools that a caller declares, and the ways in which a call can break their declarations."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from think2.answers.structured.schema import Schema
+from think2.answers.structured.lenient import UsableSchema
 from think2.answers.structured.tool_calls import ToolCall
-from think2.answers.structured.validation import Fault, schema_faults
+from think2.answers.structured.validation import MAX_FAULTS, Fault, schema_faults
 from think2.answers.structured.values import json_path
 from think2.errors import UsageError
 
@@ -24,68 +24,75 @@ _OPEN_ENDED = {
 }
 
 
-@contextmanager
-def _naming(tool: str) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"Tool {tool!r:.80}: {error}") from None
+class Fit(NamedTuple):
+    faults: list[Fault]
+    unchecked: str | None = None
+    """Why a part of the call could not be checked, if so."""
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
     description: str = ""
-    schema: Schema | None = None
-    """`None` for a tool that takes free text."""
+    declared: object = None
+    """The schema as it was given. `None` for a tool that takes free text."""
 
     @classmethod
-    def read(cls, declared: object) -> "Tool":
+    def read(cls, declared: object) -> "Tool | None":
         kind = declared.get("type", "function") if isinstance(declared, Mapping) else None
         body = declared.get(str(kind), declared) if isinstance(declared, Mapping) else None
         if not isinstance(body, Mapping) or (kind == "function" and not isinstance(body.get("name"), str)):
-            raise UsageError(
-                'A tool looks like {"type": "function", "function": {"name": ..., "parameters": ...}}, '
-                f"not {declared!r:.80}."
-            )
-        name = str(body.get("name", kind))
-        with _naming(name):
-            schema = Schema(body.get("parameters") or {}) if kind == "function" else None
-        return cls(name, str(body.get("description") or ""), schema)
+            return None
+        schema = (body.get("parameters") or {}) if kind == "function" else None
+        return cls(str(body.get("name", kind)), str(body.get("description") or ""), schema)
+
+    @cached_property
+    def _usable(self) -> UsableSchema:
+        return UsableSchema(self.declared or {})
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self.schema.json_schema if self.schema else {}
+        return self._usable.schema
+
+    def fit(self, arguments: dict[str, Any]) -> Fit:
+        subject, schema = f"The call to {self.name}", self.parameters
+        unchecked = self._usable.problem_for(arguments)
+        try:
+            faults = schema_faults(schema, arguments, subject)
+        except UsageError as error:
+            faults = schema_faults({"required": schema.get("required", [])}, arguments, subject)
+            unchecked = str(error)
+        # JSON Schema allows any other key by default, but a function refuses an argument that it does not have.
+        if "properties" in schema and isinstance(self.declared, Mapping) and _OPEN_ENDED.isdisjoint(self.declared):
+            names = {*schema["properties"], *schema.get("required", ())}
+            unknown = (name for name in arguments if name not in names)
+            faults += [Fault.at(json_path([name]), f"there is no argument {name!r}", subject) for name in unknown]
+        return Fit(faults[:MAX_FAULTS], unchecked and f"{subject:.100} was only partly checked. {unchecked}")
 
 
 class Tools:
+    """A schema is read only when its tool is called, so one tool never affects the checks on another."""
+
     def __init__(self, declared: Iterable[object]) -> None:
-        self.by_name = {tool.name: tool for tool in map(Tool.read, declared)}
+        self._read = [(each, Tool.read(each)) for each in declared]
+        self.by_name = {tool.name: tool for _, tool in self._read if tool}
 
     def check(self) -> None:
-        """Raises `UsageError` if the schema of any tool is invalid."""
-        for tool in self.by_name.values():
-            with _naming(tool.name):
-                if tool.schema:
-                    tool.schema.check()
+        """Raises `UsageError` if a declaration is not that of a tool."""
+        for declared, tool in self._read:
+            if tool is None:
+                raise UsageError(
+                    'A tool looks like {"type": "function", "function": {"name": ..., "parameters": ...}}, '
+                    f"not {declared!r:.80}."
+                )
 
-    def faults(self, call: ToolCall) -> list[Fault]:
-        """Raises `UsageError` if the schema of the called tool is invalid."""
+    def fit(self, call: ToolCall) -> Fit:
         if (tool := self.by_name.get(call.name)) is None:
             known = f"The tools are: {', '.join(self.by_name):.600}" if self.by_name else "No tool was declared"
-            return [Fault("$", f"There is no tool named {call.name!r:.80}. {known}.")]
-        if tool.schema is None:
-            return []
-        subject = f"The call to {call.name}"
+            return Fit([Fault("$", f"There is no tool named {call.name!r:.80}. {known}.")])
+        if tool.declared is None:
+            return Fit([])
         if call.problem or not isinstance(call.arguments, dict):
             problem = f"are not valid JSON: {call.problem}" if call.problem else "are not a JSON object"
-            return [Fault("$", f"The arguments of the call to {call.name} {problem}.")]
-        with _naming(tool.name):
-            tool.schema.check()
-            faults = schema_faults(tool.parameters, call.arguments, subject)
-        # JSON Schema allows any other key by default, but a function refuses an argument that it does not have.
-        if "properties" in tool.parameters and not _OPEN_ENDED & tool.parameters.keys():
-            names = {*tool.parameters["properties"], *tool.parameters.get("required", ())}
-            unknown = (name for name in call.arguments if name not in names)
-            faults += [Fault.at(json_path([name]), f"there is no argument {name!r}", subject) for name in unknown]
-        return faults
+            return Fit([Fault("$", f"The arguments of the call to {call.name} {problem}.")])
+        return tool.fit(call.arguments)

@@ -5,24 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, takewhile
+from typing import Any
 
 from think2.answers.structured import ToolCall, Tools
-from think2.answers.structured.call_evidence import (
-    DOUBTED_BELOW,
-    EXACT,
-    Argument,
-    log_odds,
-    main_doubt,
-    signals,
-    trace_arguments,
-)
-from think2.answers.structured.fields import MAX_FIELDS, Field, Holds, fields_of
-from think2.answers.structured.lookup import Support
-from think2.answers.structured.origins import Conversation, Origin
-from think2.answers.structured.support import Document
+from think2.answers.structured.fields import MAX_FIELDS, Holds, fields_of
+from think2.answers.structured.validation import MAX_FAULTS
 from think2.answers.structured.values import shown
-from think2.errors import UsageError
-from think2.models.base import message_text
+from think2.checks.call_score import Argument, CallScore, score_calls
+from think2.checks.origins import Conversation, Origin, without_echoes
+from think2.models.base import Message, message_text
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding, RepairAdvice
@@ -33,14 +24,6 @@ _LONE_ATTEMPT, _SCALE = 1.7, 0.55
 _FAULT_SCORE = -2.0
 # What a model writes when its server has no parser for its calls.
 _CALL_AS_TEXT = re.compile(r"^\s*(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)", re.MULTILINE)
-_PRICE = re.compile(r"[$€£¥₹] ?\d[\d,]{0,20}(?:\.\d{1,2})?(?<!,)")
-_ORIGINS = {
-    Origin.stated: "is in the conversation",
-    Origin.derived: "follows from the conversation",
-    Origin.unclear: "is not in the conversation as such, but may follow from it",
-    Origin.example: "is only the tool's own example, and is not in the conversation",
-    Origin.absent: "is not in the conversation",
-}
 
 
 class CallFit:
@@ -67,24 +50,29 @@ class ArgumentOrigins:
     name = "arguments"
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
-        return bool(attempt.tool_calls) and not attempt.is_decided
+        # A lesser fault must not hide one that withholds the call.
+        return bool(attempt.tool_calls) and not any(fault.strength == "proof" for fault in attempt.faults)
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         return await asyncio.to_thread(_origins, query, attempt)
 
 
-def measure(query: Query, calls: list[ToolCall]) -> tuple[list[Argument], dict[str, float]]:
-    """Each argument with its origin, and the signals that the calls' score is made of."""
-    tools, conversation = _tools(query, calls), _conversation(query)
-    arguments = trace_arguments(calls, tools, conversation)
-    return arguments, signals(calls, arguments, tools, conversation)
+def suspects(query: Query, attempt: Attempt) -> bool:
+    """True if the conversation lacks an id or an amount of the calls, or weaker signs add up to a suspicion."""
+    if not attempt.tool_calls:
+        return False
+    score = measure(query, [*map(ToolCall.read, attempt.tool_calls)])
+    return bool(score.lacking) or (score.is_suspect and not query.has_media)
 
 
-def _advice(attempt: Attempt, calls: list[ToolCall], arguments: list[Argument]) -> RepairAdvice:
+def measure(query: Query, calls: list[ToolCall]) -> CallScore:
+    return score_calls(calls, _tools(query, calls), _conversation(query))
+
+
+def _advice(attempt: Attempt, calls: list[ToolCall], guessing: ToolCall) -> RepairAdvice:
     """Keep the calls before the first that makes a value up, if that is to another tool and may need their results."""
-    guessing = next((argument.call for argument in arguments if argument.invented), None)
-    before = calls[: calls.index(guessing)] if guessing else []
-    is_same_tool = guessing and any(call.name == guessing.name for call in before)
+    before = calls[: calls.index(guessing)]
+    is_same_tool = any(call.name == guessing.name for call in before)
     return RepairAdvice(tool_calls=[] if is_same_tool else attempt.tool_calls[: len(before)])
 
 
@@ -101,23 +89,29 @@ def _conversation(query: Query) -> Conversation:
     requests = [message_text(message) for message in query.messages if message["role"] == "user"]
     # The assistant's own words count once the user has answered them, as with a price that was agreed to.
     last_turn = max((place for place, m in enumerate(query.messages) if m["role"] == "user"), default=0)
-    others = [
-        message_text(message)
-        for place, message in enumerate(query.messages)
-        if message["role"] != "user" and (message["role"] != "assistant" or place < last_turn)
-    ]
-    return Conversation(requests, [*query.sources, *others], is_partial=query.has_media)
+    made: dict[str, ToolCall] = {}
+    others = list(query.sources)
+    for place, message in enumerate(query.messages):
+        if message["role"] == "tool":
+            others.append(without_echoes(message_text(message), made.get(str(message.get("tool_call_id")))))
+        elif message["role"] != "user" and (message["role"] != "assistant" or place < last_turn):
+            others.append(message_text(message))
+        made |= {str(call.get("id")): ToolCall.read(call) for call in _calls_in(message)}
+    return Conversation(requests, others)
+
+
+def _calls_in(message: Message) -> list[dict[str, Any]]:
+    listed = message.get("tool_calls")
+    return [call for call in listed if isinstance(call, dict)] if isinstance(listed, list) else []
 
 
 def _fit(query: Query, calls: list[ToolCall]) -> list[Finding]:
-    try:
-        tools = _tools(query, calls)
-        faults = [fault for call in calls for fault in tools.faults(call)]
-    except UsageError as error:
-        # Servers take sloppy schemas, so an application that works without the proxy must work with it.
-        return [Finding.skipped(f"The call was not checked. {error}")]
-    if faults:
+    tools = _tools(query, calls)
+    fits = [tools.fit(call) for call in calls]
+    if faults := [fault for fit in fits for fault in fit.faults][:MAX_FAULTS]:
         return [Finding(passed=False, message=fault.message, path=fault.path, strength="proof") for fault in faults]
+    if unchecked := dict.fromkeys(fit.unchecked for fit in fits if fit.unchecked):
+        return [Finding.skipped(why) for why in unchecked]
     how = "fits the tool's schema" if query.tools else "has arguments that parse; no tools were given to check it by"
     names = dict.fromkeys(call.name for call in calls)
     return [Finding(passed=True, message=f"The call to {name:.80} {how}.", score=0) for name in names]
@@ -125,45 +119,48 @@ def _fit(query: Query, calls: list[ToolCall]) -> list[Finding]:
 
 def _origins(query: Query, attempt: Attempt) -> list[Finding]:
     calls = [*map(ToolCall.read, attempt.tool_calls)]
-    try:
-        arguments, measured = measure(query, calls)
-    except UsageError:
-        return []  # `CallFit` has said so
-    odds = log_odds(measured)
-    is_doubted = odds < DOUBTED_BELOW
-    advice = _advice(attempt, calls, arguments)
-    found = [_of_argument(argument, is_doubted, advice) for argument in arguments if argument.origin in _ORIGINS]
-    score = _SCALE * (odds - _LONE_ATTEMPT)
-    if any(finding.is_fault for finding in found):
-        whole = Finding(passed=False, message="Not every value is in the conversation.", strength="hint", score=score)
-    elif is_doubted:
-        whole = Finding(passed=False, message=f"The call is in doubt: {main_doubt(measured)}.", score=score)
+    score = measure(query, calls)
+    judged = [finding for finding in attempt.findings if finding.judged]
+    cleared = {f.path for f in judged if f.passed} - {f.path for f in judged if not f.passed}
+    lacking = [argument for argument in score.lacking if argument.field.path not in cleared][:MAX_FAULTS]
+    if query.has_media:
+        found = [Finding.skipped(f"{_lack(each)} It may be in an image or a file.") for each in lacking]
     else:
-        which = f" of the first {MAX_FIELDS:,} values" if len(arguments) == MAX_FIELDS else ""
-        whole = Finding(passed=True, message=f"No id, amount or date{which} is made up.", score=score)
-    return [*found, whole, *_mislabelled(query, arguments), *_repeated(query, calls), *_new_prices(query, attempt.text)]
+        found = [_withheld(each, _advice(attempt, calls, lacking[0].call)) for each in lacking]
+    if not attempt.is_judged and not query.has_media:
+        found.append(_of_score(score))
+    if not score.is_whole:
+        found.append(Finding.skipped(f"Only the first {MAX_FIELDS:,} values were looked for in the conversation."))
+    repeated = (finding for finding in _repeated(query, calls) if finding.is_fault or not attempt.is_judged)
+    return [*found, *islice(repeated, MAX_FAULTS)]
 
 
-def _mislabelled(query: Query, arguments: list[Argument]) -> Iterator[Finding]:
-    """A tool that is handed a form's contents extracts them, so a subtotal must not pass for the total."""
-    # A tool's result is about other things than the next call, whatever its labels.
-    if query.has_media or any(message["role"] in ("assistant", "tool") for message in query.messages):
-        return
-    stated = (argument.field for argument in arguments if argument.origin is Origin.stated)
-    if not (figures := [field for field in stated if field.holds in EXACT and not field.in_list]):
-        return
-    document = Document([*query.sources, query.question])
-    for each in document.check(figures)[0] if document.has_labels else ():
-        if each.support is Support.contradicted:
-            message = f'{each.field.label} is {shown(each.field.value)}, but the request says "{each.quote}".'
-            yield Finding(passed=False, message=message, path=each.field.path, quote=each.quote, score=_FAULT_SCORE)
+def _lack(argument: Argument) -> str:
+    field = argument.field
+    example = "is only the tool's own example, and " if argument.origin is Origin.example else ""
+    subject = f"In the call to {argument.call.name:.80}, {field.label} {shown(field.value)}"
+    return f"{subject} {example}is not in the conversation."
+
+
+def _withheld(argument: Argument, advice: RepairAdvice) -> Finding:
+    path = argument.field.path
+    return Finding(passed=False, message=_lack(argument), path=path, strength="evidence", withholds=True, advice=advice)
+
+
+def _of_score(score: CallScore) -> Finding:
+    odds = _SCALE * (score.log_odds - _LONE_ATTEMPT)
+    if score.lacking:
+        return Finding(passed=False, message="Not every value is in the conversation.", strength="hint", score=odds)
+    if score.is_suspect:
+        message = f"The call is in doubt: {score.main_doubt}."
+        return Finding(passed=False, message=message, strength="suspicion", score=odds)
+    return Finding(passed=True, message="No id or amount is made up.", score=odds)
 
 
 def _repeated(query: Query, calls: list[ToolCall]) -> Iterator[Finding]:
     """A look-up may be made twice, but a payment should not be."""
     since_request = takewhile(lambda message: message["role"] != "user", reversed(query.messages))
-    made = (message["tool_calls"] for message in since_request if isinstance(message.get("tool_calls"), list))
-    earlier = {ToolCall.read(call).canonical for listed in made for call in listed if isinstance(call, dict)}
+    earlier = {ToolCall.read(call).canonical for message in since_request for call in _calls_in(message)}
     counts = Counter(call.canonical for call in calls)
     for written, call in {call.canonical: call for call in calls}.items():
         if not any(field.holds is Holds.amount for field in islice(fields_of(call.arguments, {}), MAX_FIELDS)):
@@ -173,26 +170,3 @@ def _repeated(query: Query, calls: list[ToolCall]) -> Iterator[Finding]:
             yield Finding(passed=False, message=f"{subject} is made twice.", score=_FAULT_SCORE)
         elif written in earlier:  # after an error, it may well be due again
             yield Finding(passed=False, message=f"{subject} was made before.", strength="hint", score=_FAULT_SCORE / 2)
-
-
-def _new_prices(query: Query, text: str) -> Iterator[Finding]:
-    """The words beside a call are delivered too."""
-    if prices := _PRICE.findall(text)[:MAX_FIELDS]:
-        conversation = _conversation(query)
-        for price in dict.fromkeys(prices):
-            if conversation.origin(Field(("amount",), price, {}, True))[0] is Origin.absent:
-                message = f"The text beside the call says {price}, which is not in the conversation."
-                yield Finding(passed=False, message=message, strength="hint", score=_FAULT_SCORE / 2)
-
-
-def _of_argument(argument: Argument, is_doubted: bool, advice: RepairAdvice) -> Finding:
-    field = argument.field
-    said = f"In the call to {argument.call.name:.80}, {field.label} {shown(field.value)} {_ORIGINS[argument.origin]}."
-    return Finding(
-        passed=not argument.unfounded,
-        message=said,
-        path=field.path,
-        quote=argument.quote,
-        strength="evidence" if argument.invented or (argument.unfounded and is_doubted) else "hint",
-        advice=advice,
-    )
