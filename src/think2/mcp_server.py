@@ -20,6 +20,7 @@ from think2.reasoning.records.trace import Answer, Usage
 
 # Clients give up on a tool that is silent for a minute or so, and a model can take longer.
 _LONGEST_SILENCE = 10
+_MAX_FINDINGS = 20
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 Sources = Annotated[list[str] | None, Field(description="The documents to hold the answer against: texts, not paths.")]
@@ -28,19 +29,23 @@ Effort = Annotated[Literal["low", "medium", "high"] | None, Field(description="H
 
 
 class Verdict(BaseModel):
-    """An `Answer` without its trace, which would fill the agent's context."""
+    """What the checks concluded. The trace and the passing findings would fill the agent's context."""
 
-    text: str = Field(description="The reply to show.")
-    value: str | None = Field(description="The answer that the reply commits to.")
-    unit: str | None
-    parsed: Any = Field(description="Under a schema, the JSON value.")
     status: Status = Field(description="checked: evidence supports it. doubtful: evidence is against it.")
     confidence: float | None = Field(description="The measured chance that it is right, if anything was measured.")
     calibrated: bool
     conclusion: str
-    findings: list[Finding]
+    findings: list[Finding] = Field(description=f"The checks that failed or could not run, up to {_MAX_FINDINGS}.")
+    more_findings: int = Field(description="How many more of those there are.")
     model: str
     usage: Usage
+
+
+class Reply(Verdict):
+    text: str = Field(description="The reply to show.")
+    value: str | None = Field(description="The answer that the reply commits to.")
+    unit: str | None
+    parsed: Any = Field(description="Under a schema, the JSON value.")
 
 
 def make_server(client: AsyncClient) -> MCPServer[None]:
@@ -54,7 +59,7 @@ def make_server(client: AsyncClient) -> MCPServer[None]:
         system: Annotated[str | None, Field(description="A system prompt.")] = None,
         schema: Schema = None,
         effort: Effort = None,
-    ) -> Verdict:
+    ) -> Reply:
         """Answer a question, check it by calculation, sources and further attempts, and say how far to trust it."""
         options = _given(sources=sources, system=system, schema=schema, effort=effort)
         async with _reporting(context) as report, aclosing(client.stream(question, **options)) as events:
@@ -62,7 +67,10 @@ def make_server(client: AsyncClient) -> MCPServer[None]:
                 if isinstance(event, CallStarted | Finding):
                     report(event.message if isinstance(event, Finding) else event.purpose)
         assert isinstance(event, Result)
-        return _verdict(event.answer)
+        answer = event.answer
+        return Reply(
+            **dict(_verdict(answer)), text=answer.text, value=answer.value, unit=answer.unit, parsed=answer.parsed
+        )
 
     @server.tool(annotations=_READ_ONLY)
     async def check(
@@ -88,8 +96,18 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _verdict(answer: Answer) -> Verdict:
-    fields = {name: getattr(answer, name) for name in Verdict.model_fields.keys() - {"conclusion"}}
-    return Verdict(**fields, conclusion=answer.trace.conclusion)
+    failed = [finding for finding in answer.findings if not finding.passed]
+    failed.sort(key=lambda finding: (not finding.is_confirmed_fault, not finding.is_fault, finding.ran))
+    return Verdict(
+        status=answer.status,
+        confidence=answer.confidence,
+        calibrated=answer.calibrated,
+        conclusion=answer.trace.conclusion,
+        findings=failed[:_MAX_FINDINGS],
+        more_findings=len(failed[_MAX_FINDINGS:]),
+        model=answer.model,
+        usage=answer.usage,
+    )
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """`think2 mcp`, through the SDK's own client."""
 
+import json
 import os
 import sys
 
@@ -44,6 +45,18 @@ async def test_sources_and_schemas_reach_the_model_and_errors_reach_the_agent(se
     assert "Return it in 30 days." in str(server.requests[0]["messages"])
     assert empty.is_error
     assert "The question is empty" in empty.content[0].text
+
+
+async def test_b7_check_returns_the_verdict_and_the_failed_findings(server):
+    rows = [{"sku": f"SKU-{n:04}", "price": n + 0.25} for n in range(300)]
+    asked = {"question": "Extract the rows.", "schema": {"type": "array"}, "use_model": False}
+    asked |= {"answer": json.dumps(rows), "sources": ["\n".join(f"{row['sku']} {row['price']}" for row in rows)]}
+    async with think2.AsyncClient(**server.settings) as client, mcp.Client(make_server(client)) as agent:
+        right = await agent.call_tool("check", asked)
+        wrong = await agent.call_tool("check", asked | {"sources": ["The list is empty."]})
+    assert right.structured_content["findings"] == []
+    assert len(right.model_dump_json()) < 2000
+    assert [finding["passed"] for finding in wrong.structured_content["findings"]] == [False] * 20
 
 
 def test_a_missing_extra_is_one_line(cli, monkeypatch):
