@@ -60,6 +60,8 @@ class Argument:
 class CallScore:
     lacking: list[Argument]
     """The ids and amounts that the conversation lacks."""
+    unfounded: list[Argument]
+    """All the values that it lacks, apart from prose."""
     signals: dict[str, float]
     """The keys of `SIGNALS`, each from 0 (nothing to note) to 1."""
     is_whole: bool = True
@@ -85,9 +87,11 @@ def score_calls(calls: Sequence[ToolCall], tools: Tools, conversation: Conversat
     calls = [call for call in calls if call.name in tools.by_name and isinstance(call.arguments, dict)]
     every = ((call, f) for call in calls for f in fields_of(call.arguments, tools.by_name[call.name].parameters))
     arguments = [Argument(call, f, conversation.origin(f)) for call, f in islice(every, MAX_FIELDS) if f.keys]
-    lacking = [each for each in arguments if each.unfounded and _is_exact(each.field, conversation)]
+    unfounded = [each for each in arguments if each.unfounded and each.field.holds is not Holds.prose]
+    lacking = [each for each in unfounded if _is_exact(each.field, conversation)]
     signals = {"lacking": float(bool(lacking))} | _of_values(arguments, conversation)
-    return CallScore(lacking, signals | _misfit(calls, tools, conversation), is_whole=next(every, None) is None)
+    signals |= _misfit(calls, tools, conversation)
+    return CallScore(lacking, unfounded, signals, is_whole=next(every, None) is None)
 
 
 def _is_exact(field: Field, conversation: Conversation) -> bool:

@@ -40,8 +40,13 @@ class Origin(StrEnum):
 
 
 def without_echoes(result: str, call: ToolCall | None) -> str:
-    """A tool's result without the ids and amounts of its own call. "No order B-7" is no source for B-7."""
+    """A tool's result without the ids and amounts of its own call. "No order B-7" is no source for B-7.
+
+    A JSON record that reports no error is kept whole, since it shows that the values exist.
+    """
     result = _ESCAPED_SPACE.sub(" ", result)
+    if result.lstrip().startswith(("{", "[")) and "error" not in result.lower():
+        return result
     for field in islice(fields_of(call.arguments if call else None, {}), _MAX_ECHOES):
         if field.holds in (Holds.id, Holds.amount):
             written = re.escape(str(field.value).removesuffix(".0"))

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from think2.answers.structured import ToolCall, Tools
-from think2.answers.structured.fields import MAX_FIELDS, Holds, fields_of
+from think2.answers.structured.fields import MAX_FIELDS, Field, Holds, fields_of
 from think2.answers.structured.validation import MAX_FAULTS
 from think2.answers.structured.values import shown
 from think2.checks.call_score import Argument, CallScore, score_calls
@@ -24,6 +24,7 @@ _LONE_ATTEMPT, _SCALE = 1.7, 0.55
 _FAULT_SCORE = -2.0
 # What a model writes when its server has no parser for its calls.
 _CALL_AS_TEXT = re.compile(r"^\s*(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)", re.MULTILINE)
+_PRICE = re.compile(r"[$€£¥₹] ?\d[\d,]{0,20}(?:\.\d{1,2})?(?<!,)")
 
 
 class CallFit:
@@ -128,7 +129,7 @@ def _origins(query: Query, attempt: Attempt) -> list[Finding]:
     else:
         found = [_withheld(each, _advice(attempt, calls, lacking[0].call)) for each in lacking]
     if not attempt.is_judged and not query.has_media:
-        found.append(_of_score(score))
+        found += [_of_score(score), *_new_prices(query, attempt.text)]
     if not score.is_whole:
         found.append(Finding.skipped(f"Only the first {MAX_FIELDS:,} values were looked for in the conversation."))
     repeated = (finding for finding in _repeated(query, calls) if finding.is_fault or not attempt.is_judged)
@@ -154,7 +155,20 @@ def _of_score(score: CallScore) -> Finding:
     if score.is_suspect:
         message = f"The call is in doubt: {score.main_doubt}."
         return Finding(passed=False, message=message, strength="suspicion", score=odds)
+    if score.unfounded:
+        argument = score.unfounded[0]
+        return Finding(passed=False, message=_lack(argument), path=argument.field.path, strength="hint", score=odds)
     return Finding(passed=True, message="No id or amount is made up.", score=odds)
+
+
+def _new_prices(query: Query, text: str) -> Iterator[Finding]:
+    """The words beside a call are delivered too."""
+    if prices := _PRICE.findall(text)[:MAX_FAULTS]:
+        conversation = _conversation(query)
+        for price in dict.fromkeys(prices):
+            if conversation.origin(Field(("amount",), price, {}, True)) is Origin.absent:
+                message = f"The text beside the call says {price}, which is not in the conversation."
+                yield Finding(passed=False, message=message, strength="hint", score=_FAULT_SCORE / 2)
 
 
 def _repeated(query: Query, calls: list[ToolCall]) -> Iterator[Finding]:
