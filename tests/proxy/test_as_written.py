@@ -317,3 +317,16 @@ def test_a_programs_call_ends_at_its_closing_fence(proxy, server):
 def test_a_reply_that_contradicts_its_own_right_answer_is_not_checked(proxy, server):
     server.script("It is 381.\nThe final answer is 391.")
     assert proxy.reply("What is 17 * 23?").think2["status"] == "doubtful"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "The mean is (2017 % + 2018 % + 2019 %) / 3 = (2.209% + 1.747% + 1.787%) / 3.",
+        "The net is $7,000 million + ($5,033 million) = $1,967 million.",
+        "The ratio is 4000 / 103 = 38.82.",
+    ],
+)
+def test_a_step_that_may_be_right_as_meant_changes_no_reply(proxy, server, step):
+    server.script(model(step, repair="Another reply."))
+    assert proxy.reply("How did it go?").content == step

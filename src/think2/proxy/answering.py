@@ -14,7 +14,7 @@ from think2.proxy.reply import Channel, Reply
 from think2.proxy.request import BOOKKEEPING, ChatRequest
 from think2.proxy.service import Service
 from think2.reasoning.calls.wrappers import CallSpec
-from think2.reasoning.records.events import Call, CallStarted, Event, ProbeResult, Text
+from think2.reasoning.records.events import Call, CallStarted, Event, Text
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.context import Context
 
@@ -43,6 +43,8 @@ class Answering:
         self._opening = ""
         """Its first characters, while they may still be those of JSON."""
         self._narrator, self._steps = Narrator(query), list[str]()
+        self._tells_steps = False
+        """Whether steps are sent as they happen. They wait for the end of the model's thinking."""
         self.context = Context(
             query,
             setup,
@@ -70,7 +72,7 @@ class Answering:
         call = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), None)
         if not context.has_sent_text:
             # A repair was told the findings, so its thinking may quote a source.
-            if call and call.index != self._flowing and call.purpose != "repair":
+            if call and call.index != self._flowing and call.purpose != "repair" and not self._tells_steps:
                 self._say("reasoning", call.thinking)
             steps = self._steps if self._is_live else map(self._narrator.tell, context.events)
             self._say("reasoning", "".join(steps) + self._narrator.conclude(answer))
@@ -166,11 +168,14 @@ class Answering:
         elif isinstance(event, CallStarted):
             if event.call == self._flowing and self.context.has_sent_text:
                 raise TransportError(_BROKE_OFF)
+            if event.call == self._flowing:
+                self._say("reasoning", "\n\n")  # the thinking broke off, and begins again
             if event.flows:
                 self._flowing, self._opening = event.call, ""
         elif not self.context.has_sent_text:
             self._steps.append(self._narrator.tell(event))
-            if not isinstance(event, ProbeResult):  # that comes in the middle of the thinking
+            self._tells_steps |= isinstance(event, Call) and event.index == self._flowing
+            if self._tells_steps:
                 self._say("reasoning", "".join(self._steps))
                 self._steps.clear()
 

@@ -100,6 +100,8 @@ class Service:
     def setup_for(self, request: ChatRequest) -> Setup:
         asked = request.regulation
         changes = self._caps(asked) | {name: asked[name] for name in ("effort", "samples") if name in asked}
+        if asked.get("effort") in NAMED_EFFORTS:
+            changes["effort"] = NAMED_EFFORTS[asked["effort"]]
         if request.thinking is not None or request.effort:
             changes["thinking"] = request.effort != "none" if request.thinking is None else request.thinking
         if "temperature" in request.sampling:

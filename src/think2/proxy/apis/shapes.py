@@ -36,7 +36,7 @@ class Regulation(QuestionFields):
 
     model_config = ConfigDict(extra="forbid")
 
-    effort: float | None = about("How much may be spent on checking, from 0 to 1.", ge=0, le=1)
+    effort: Effort | Annotated[float, Field(ge=0, le=1)] | None = about("What checking may spend: a name, or 0 to 1.")
     on_doubt: OnDoubt | None = about("What becomes of a doubtful answer or tool call. Default: as --on-doubt says.")
     block_reply: str | None = about("What is sent in place of a blocked answer.", min_length=1, max_length=10_000)
     samples: int | None = about("For think2/vote.", ge=1, le=MAX_SAMPLES)

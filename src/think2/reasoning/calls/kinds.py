@@ -30,7 +30,7 @@ def as_answered(query: Query, text: str) -> Query:
         is_one_result = len(FIGURE.findall(text)) == 1 and not query.source_texts and _works_out_number(query, text)
         return query.inferred("number") if is_one_result and query.schema else query
     if query.is_question:
-        if (calculation := calculate(query.question)) and (calculation.kind == "text" or read_quantity(text)):
+        if (calculation := calculate(query.question)) and (calculation.kind == "text" or _gives_result(query, text)):
             return query.inferred(calculation.kind)
         if (inline := inline_options(_edges(query.question))) and read_answer(text, "choice", options=inline[1]):
             return query.inferred("choice", inline[1])
@@ -61,6 +61,12 @@ def asked_figures(query: Query) -> set[str]:
 
 def figures_in(text: str) -> set[str]:
     return set(FIGURE.findall(plain_numerals(_LIST_NUMBER.sub("", _edges(text)))))
+
+
+def _gives_result(query: Query, text: str) -> bool:
+    """False for a reply that only repeats the question's figures, as a title does."""
+    is_new = bool(figures_in(text) - figures_in(query.question)) or len(text.split()) == 1 or "=" in text
+    return (is_new or marked_answer(text) is not None) and read_quantity(text) is not None
 
 
 def _works_out_number(query: Query, text: str) -> bool:

@@ -13,6 +13,8 @@ from think2.reasoning.workspace import Workspace
 _SCANNED_CHARS = 50_000
 _QUICK_CHARS = 1000
 _FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_ROUNDING = 0.001
+_BRACKETED = re.compile(r"(?<![\w)])\(\\?[$€£]\d[\d,.]*(?: \w+)?\)")
 _SIGNS = {"times": "×", "cdot": "·", "div": "÷"}
 _TEX_SIGN = re.compile(r"\\(times|cdot|div)(?![a-z])")
 _STEP = re.compile(
@@ -52,11 +54,21 @@ def _sentence(slip: Slip) -> str:
 def _of_slip(attempt: Attempt, slip: Slip) -> Finding:
     found = Finding(passed=False, message=_sentence(slip), span=(slip.start, slip.end))
     if attempt.is_reply:
-        # With no result on its right, "(2017% + 2018%) / 2 = (2.2% + 1.7%) / 2" may put values in for names.
-        return found.model_copy(update={"strength": "hint"}) if len(_FIGURE.findall(slip.claimed)) > 2 else found
+        return found if _is_certain(slip) else found.model_copy(update={"strength": "hint"})
     # Asked to "correct that", a model tends to work on with the false figure.
     corrected = f"{attempt.text[: slip.start]}{slip.expression} = {slip.actual}"
     return found.model_copy(update={"advice": RepairAdvice(prompt=("regulator", "resume"), shown=corrected)})
+
+
+def _is_certain(slip: Slip) -> bool:
+    """False where the step may be right as its author meant it, so that no reply is changed for it.
+
+    A right side that is no result may put values in for names, as in "(2017% + 2018%) / 2 = (2.2% + 1.7%) / 2".
+    Accounts write a negative amount in brackets, and rounded inputs move a result's last decimals.
+    """
+    claimed, actual = ([float(each) for each in _figures(side)] for side in (slip.claimed, slip.actual))
+    is_close = len(claimed) == len(actual) == 1 and abs(claimed[0] - actual[0]) < min(_ROUNDING * actual[0], 0.05)
+    return not (len(claimed) > 2 or is_close or _BRACKETED.search(f"{slip.expression} = {slip.claimed}"))
 
 
 def _findings(query: Query, attempt: Attempt) -> list[Finding]:

@@ -24,7 +24,7 @@ class ExactCalculation:
         return query.is_question and query.kind in ("number", "math", "text", "choice") and bool(has_answer)
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
-        if (calculation := _calculation(query)) is None:
+        if (calculation := _calculation(query)) is None or (calculation.kind == "number" and attempt.is_prose):
             return []
         given = said = attempt.quantity.text if attempt.quantity else attempt.answer or ""
         if query.kind == "choice":

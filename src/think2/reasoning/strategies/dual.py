@@ -8,6 +8,7 @@ from think2.reasoning.prompts import Prompts, full_question
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.context import Context
+from think2.reasoning.strategies.single import answer_in
 
 ROUTER_TOKENS = 60
 
@@ -22,7 +23,7 @@ class Dual:
 
     async def run(self, query: Query, context: Context) -> Answer:
         style = "standard" if await self._is_fast(query, context) else self.slow_style
-        return await context.conclude(await context.call(context.prompt(style), flows=True))
+        return await answer_in(style, context)
 
     async def _is_fast(self, query: Query, context: Context) -> bool:
         if context.settings.max_calls == 1:

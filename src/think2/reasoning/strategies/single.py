@@ -14,6 +14,14 @@ class Single:
 
     async def run(self, query: Query, context: Context) -> Answer:
         context.route(self.name, ASKED_FOR)
-        is_reply = self.name == "plain" or not query.is_question
-        call = await context.call(context.prompt(self.name), is_reply=is_reply, flows=True)
-        return await context.conclude(call)
+        return await answer_in(self.name, context)
+
+
+async def answer_in(style: str, context: Context) -> Answer:
+    """JSON takes a call of its own after the working, so a last call that is allowed goes to the JSON."""
+    query, budget = context.query, context.budget
+    if query.schema and style != "plain" and budget.max_calls == budget.calls + 1:
+        messages, is_reply = context.setup.prompts.reply_messages(query), True
+    else:
+        messages, is_reply = context.prompt(style), style == "plain" or not query.is_question
+    return await context.conclude(await context.call(messages, is_reply=is_reply, flows=True))
