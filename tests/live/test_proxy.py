@@ -74,14 +74,13 @@ def sdk(url):
 
 def test_a_streamed_answer_is_regulated(sdk):
     *chunks, last = sdk.chat.completions.create(
-        model="think2", messages=QUESTION, reasoning_effort="low", stream=True, stream_options={"include_usage": True}
+        model="think2", messages=QUESTION, temperature=0, stream=True, stream_options={"include_usage": True}
     )
-    deltas = [chunk.choices[0].delta for chunk in chunks]
-    reasoning = [text for delta in deltas if (text := getattr(delta, "reasoning_content", None))]
-    assert len(reasoning) > 1
-    assert reasoning[0].startswith("**draft:**")
-    assert "".join(delta.content or "" for delta in deltas).strip()
+    pieces = [text for chunk in chunks if (text := chunk.choices[0].delta.content)]
+    assert len(pieces) > 1
     calls = chunks[-1].think2["trace"]["calls"]
+    assert (calls[0]["purpose"], calls[0]["messages"]) == ("draft", QUESTION)
+    assert "".join(pieces).strip().startswith(calls[0]["text"].strip())
     assert chunks[-1].think2["findings"]
     assert last.usage.completion_tokens == sum(call["completion_tokens"] for call in calls)
 
@@ -99,7 +98,7 @@ async def test_a_greeting_passes_through_with_its_limit_and_logprobs(url):
 def test_parsed_output(sdk):
     reply = sdk.chat.completions.parse(model="think2/standard", messages=QUESTION, response_format=Report)
     assert reply.choices[0].message.parsed.result.total in (6, 7, 8)
-    assert [call["purpose"] for call in reply.think2["trace"]["calls"]] == ["answer", "write the reply"]
+    assert [call["purpose"] for call in reply.think2["trace"]["calls"]] == ["answer", "repair"]
 
 
 def test_a_tool_loop(sdk):
@@ -127,6 +126,6 @@ def test_responses(sdk):
     with sdk.responses.stream(model="think2", input=QUESTION, reasoning={"effort": "none"}) as events:
         seen = list(events)
     response = seen[-1].response
-    assert [item.type for item in response.output] == ["reasoning", "message"]
+    assert [item.type for item in response.output] == ["message"]
     assert response.output_text == "".join(event.delta for event in seen if event.type == "response.output_text.delta")
     assert sdk.responses.create(model="think2", input="Hello!", max_output_tokens=4).output_text

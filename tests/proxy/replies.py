@@ -6,6 +6,8 @@ from tests.scripted import Say
 
 PROBLEM = "Ann has 3 + 4 pens. How many has she?"
 """Unlike a bare sum, it cannot be computed, so it takes a second attempt."""
+SEVEN = "The final answer is 7."
+"""What the server says to a sum of 3 and 4, unless it is given a script."""
 PHASED = "Planning: add them.\nMonitoring: 3 + 4 = 7.\nEvaluation: it fits.\nThe final answer is 7."
 TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
 CALLS = [
@@ -27,14 +29,6 @@ def calling_tools():
         ]
     deltas = [{"choices": [{"delta": {"tool_calls": [piece]}}]} for piece in pieces]
     return Say(then=events(*deltas, {"choices": [{"delta": {}, "finish_reason": "tool_calls"}]}))
-
-
-def is_writing(body):
-    return "worked out already" in json.dumps(body["messages"])
-
-
-def then_writing(text, reasoning=PHASED):
-    return lambda body: text if is_writing(body) else reasoning
 
 
 def asking(question="What is 3 + 4?", **fields):

@@ -4,24 +4,26 @@ import openai
 import pytest
 
 import think2
-from tests.proxy.replies import CALLS, PHASED, PROBLEM, TOOLS, asking, calling_tools, is_writing, then_writing
+from tests.proxy.replies import CALLS, PHASED, PROBLEM, SEVEN, TOOLS, asking, calling_tools
 from tests.scripted import Fail, Say
 from think2.reasoning.records.trace import Answer
 
 POEM = "Write a poem about rain."
 
 
-def test_the_content_is_clean_and_the_work_is_reasoning(proxy, server, stream):
-    server.script(PHASED, "```python\nanswer = 3 + 4\n```")
-    reply = proxy.reply(PROBLEM, stream=stream)
-    assert (reply.content, reply.finish) == ("7", "stop")
-    for told in ("**draft:**", "Planning: add them.", "✓ An earlier attempt", "**Checked.**"):
-        assert told in reply.reasoning_content
+def test_the_content_is_the_reply_and_the_steps_follow_its_thinking(start, server, stream):
+    server.script(f"<think>Add them.</think>{PHASED}", "```python\nanswer = 3 + 4\n```")
+    reply = start(on_doubt="repair").reply(PROBLEM, stream=stream)
+    assert (reply.content, reply.finish) == (PHASED, "stop")
+    thinking, steps = reply.reasoning_content.split("**Checks by think2**")
+    assert thinking.strip() == "Add them."
+    for told in ("**program:**", "✓ An earlier attempt", "**Checked.**"):
+        assert told in steps
+    assert "Planning" not in steps
     assert Answer.model_validate(reply.think2).status == "checked"
-    calls = len(server.requests)
-    assert calls > 1
-    assert (reply.usage.prompt_tokens, reply.usage.completion_tokens) == (10 * calls, 5 * calls)
-    assert reply.usage.total_tokens == 15 * calls
+    assert len(server.requests) == 2
+    assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (20, 20 + reply.usage.completion_tokens)
+    assert reply.usage.completion_tokens == sum(call["completion_tokens"] for call in reply.think2["trace"]["calls"])
 
 
 @pytest.mark.parametrize("strategy", ["auto", "plain", "brown", "dual", "vote"])
@@ -34,10 +36,11 @@ def test_serve_makes_the_calls_that_ask_makes(proxy, server, strategy):
     assert [served[name] for name in ("text", "status", "confidence")] == [asked.text, asked.status, asked.confidence]
 
 
-@pytest.mark.parametrize(("question", "field"), [(POEM, "content"), ("What is 3 + 4?", "reasoning_content")])
-def test_words_leave_before_the_upstream_ends_and_a_hang_up_stops_it(proxy, server, question, field):
-    server.script(Say("drip " * 2000, pause=0.05))
-    with proxy.chat(question, stream=True) as chunks:
+@pytest.mark.parametrize("model", ["think2", "think2/cot"])
+@pytest.mark.parametrize(("opening", "field"), [("", "content"), ("<think>", "reasoning_content")])
+def test_words_leave_before_the_upstream_ends_and_a_hang_up_stops_it(proxy, server, model, opening, field):
+    server.script(Say(opening + "drip " * 200, pause=0.05))
+    with proxy.chat(model=model, stream=True) as chunks:
         assert any("drip" in (getattr(chunk.choices[0].delta, field, "") or "") for chunk in chunks)
     assert server.hung_up.wait(1)
 
@@ -63,7 +66,8 @@ def test_comments_keep_a_silent_stream_alive(start, server):
 @pytest.mark.parametrize("question", [POEM, "What is 3 + 4?"])
 def test_the_upstreams_token_limit_is_reported(proxy, server, stream, question):
     server.script(Say("First we", finish="length"))
-    assert proxy.reply(question, stream=stream, reasoning_effort="low").finish == "length"
+    assert proxy.reply(question, stream=stream).finish == "length"
+    assert len(server.requests) == 1
 
 
 def test_a_tool_loop_survives_whole(proxy, server, stream):
@@ -111,7 +115,7 @@ def test_images_reach_the_model_and_the_text_is_routed(proxy, server):
 def test_history_is_kept_and_instructions_hold(proxy, server, stream):
     history = [{"role": "system", "content": "Reply in French."}, {"role": "developer", "content": "Be brief."}]
     history += [{"role": role, "content": f"turn {n}"} for n in range(50) for role in ("user", "assistant")]
-    server.script(then_writing("Cela fait 7."))
+    server.script("Cela fait 7.")
     reply = proxy.reply([*history, *asking()["messages"]], stream=stream)
     assert (reply.content, reply.think2["status"]) == ("Cela fait 7.", "checked")
     assert all(request["messages"][:-1] == history for request in server.requests)
@@ -119,38 +123,43 @@ def test_history_is_kept_and_instructions_hold(proxy, server, stream):
 
 
 @pytest.mark.parametrize(
-    ("written", "content"),
-    [("ANSWER: 7", "ANSWER: 7"), ("ANSWER: 8", "7"), ("No idea.", "7"), (Fail(500), "7"), ("", "7")],
+    ("repair", "content", "status"),
+    [
+        ("ANSWER: 7", "ANSWER: 7", "checked"),
+        ("ANSWER: 9", "ANSWER: 8", "doubtful"),
+        (Fail(500), "ANSWER: 8", "doubtful"),
+        ("", "ANSWER: 8", "doubtful"),
+    ],
 )
-def test_writing_out_never_changes_the_answer(proxy, server, written, content):
-    server.script(then_writing(written))
-    reply = proxy.reply("What is 3 + 4? End your reply with ANSWER: and the number.")
-    assert reply.content == content
+def test_only_a_sound_repair_replaces_a_reply(proxy, server, repair, content, status):
+    server.script("ANSWER: 8", repair)
+    reply = proxy.reply("What is 3 + 4?")
+    assert (reply.content, reply.think2["status"]) == (content, status)
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
-def test_the_callers_limit_is_on_content_and_the_operators_on_reasoning(start, server, name):
-    proxy = start({"max_tokens": 900})
-    assert proxy.reply(**{name: 256}).content == "7"
-    assert {request["max_tokens"] for request in server.requests} == {900}
+def test_the_callers_limit_is_on_replies_and_the_operators_on_every_call(start, server, name):
+    proxy = start({"max_tokens": 500})
+    server.script(SEVEN, "```python\nanswer = 3 + 4\n```")
+    assert proxy.reply(PROBLEM, **{name: 256}).content == SEVEN
+    assert [request["max_tokens"] for request in server.requests] == [256, 500]
     server.script("Rain.")
-    for asked, sent in ((256, 256), (5000, 900)):
-        proxy.reply(POEM, **{name: asked})
-        assert server.requests[-1]["max_tokens"] == sent
-    server.script("Air scatters blue light. " * 200)
-    reply = proxy.reply("Why is the sky blue?", model="think2/cot", **{name: 256})
-    assert reply.finish == "length"
-    assert 500 < len(reply.content) <= 1024
+    for model in ("think2", "think2/cot"):
+        for asked, sent in ((256, 256), (5000, 500)):
+            proxy.reply(POEM, model, **{name: asked})
+            assert server.requests[-1]["max_tokens"] == sent
 
 
-def test_stop_cuts_the_content_but_not_the_reasoning(proxy, server, stream):
-    server.script("Question: why? Final answer: Scattering.", "Air scatters light. Question: next")
+def test_stop_cuts_the_content_but_not_the_thinking_or_a_witness(proxy, server, stream):
+    server.script("<think>Question: why?</think>Air scatters light. Question: next")
     reply = proxy.reply("Why is the sky blue?", model="think2/cot", stop=["Question:"], stream=stream)
-    assert reply.content == "Air scatters light. "
-    assert "stop" not in server.requests[0]
+    assert (reply.reasoning_content.strip(), reply.content) == ("Question: why?", "Air scatters light. ")
     server.script("one two three four")
     assert proxy.reply(POEM, stop="o th", stream=stream).content == "one tw"
     assert server.requests[-1]["stop"] == ["o th"]
+    server.script(SEVEN, "```python\nanswer = 3 + 4\n```")
+    assert proxy.reply(PROBLEM, stop="\n", stream=stream).think2["status"] == "checked"
+    assert [request.get("stop") for request in server.requests[-2:]] == [["\n"], None]
 
 
 def test_fields_are_passed_on(start, server):
@@ -181,12 +190,20 @@ def test_a_field_that_the_upstream_refuses_is_not_dropped(proxy, server, field):
         proxy.chat(**field)
 
 
-@pytest.mark.parametrize("question", [POEM, "What is 3 + 4?"])
-def test_logprobs_are_those_of_the_content(proxy, server, question):
-    server.script(then_writing(Say("Just 7", logprob=-0.5), Say("Just 7", logprob=-0.5)))
+@pytest.mark.parametrize(
+    ("question", "said", "asked"),
+    [
+        (POEM, ["Just 7"], [2]),
+        ("What is 3 + 4?", ["Only 8", "Just 7"], [2, 2]),
+        (PROBLEM, ["Just 7", "```python\nanswer = 3 + 4\n```"], [2, None]),
+    ],
+)
+def test_logprobs_are_those_of_the_content(proxy, server, question, said, asked):
+    server.script(*(Say(text, logprob=-0.5) for text in said))
     [choice] = proxy.raw(body=asking(question, logprobs=True, top_logprobs=2)).json["choices"]
-    assert "".join(entry["token"] for entry in choice["logprobs"]["content"]) == choice["message"]["content"]
-    assert [r.get("top_logprobs") for r in server.requests] == [None] * (len(server.requests) - 1) + [2]
+    tokens = "".join(entry["token"] for entry in choice["logprobs"]["content"])
+    assert tokens == choice["message"]["content"] == "Just 7"
+    assert [request.get("top_logprobs") for request in server.requests] == asked
 
 
 def test_samples_differ_at_temperature_0_and_votes_count_answers(proxy, server):
@@ -198,9 +215,13 @@ def test_samples_differ_at_temperature_0_and_votes_count_answers(proxy, server):
     assert all(request["temperature"] > 0 and "n" not in request for request in server.requests)
 
 
-def test_samples_made_side_by_side_are_told_in_turn(proxy, server):
-    server.script(Say("one two three. The final answer is 7.", pause=0.01))
-    assert proxy.reply(model="think2/vote", stream=True).reasoning_content.count("one two three.") == 5
+def test_of_samples_made_side_by_side_only_one_is_shown(proxy, server):
+    server.script(Say(f"<think>one two three.</think>{SEVEN}", pause=0.01))
+    reply = proxy.reply(model="think2/vote", stream=True)
+    thinking, steps = reply.reasoning_content.split("**Checks by think2**")
+    assert (thinking.strip(), reply.content) == ("one two three.", SEVEN)
+    assert "5 of 5 samples" in steps
+    assert "one two" not in steps
 
 
 @pytest.mark.parametrize("model", ["think2", "think2/plain"])
@@ -228,36 +249,44 @@ def test_a_models_thinking_passes_as_reasoning(proxy, server, stream):
     ],
 )
 def test_a_chat_clients_chores_get_one_plain_call(proxy, server, chore):
-    proxy.reply(chore, model="think2/vote")
+    server.script("Adding 3 and 4")
+    assert proxy.reply(chore).content == "Adding 3 and 4"
     assert [request["messages"][0]["content"] for request in server.requests] == [chore]
 
 
 def test_a_chore_may_be_set_by_the_system_prompt(proxy, server):
     messages = [{"role": "system", "content": "Generate a short title for this conversation."}, *asking()["messages"]]
-    proxy.reply(messages)
+    server.script("Adding 3 and 4")
+    assert proxy.reply(messages).content == "Adding 3 and 4"
     assert [request["messages"] for request in server.requests] == [messages]
 
 
 def test_our_account_is_not_fed_back_to_the_model(proxy, server):
     ours = proxy.chat().choices[0].message
+    assert "**Checked.**" in ours.reasoning_content
     its_own = {"role": "assistant", "content": "Hi.", "reasoning_content": "**Greeting:** I say hello."}
     proxy.chat([*asking()["messages"], ours, {"role": "user", "content": "Hi"}, its_own, *asking(POEM)["messages"]])
     sent = server.requests[-1]["messages"]
-    assert (sent[1]["content"], "reasoning_content" in sent[1], sent[3]) == ("7", False, its_own)
+    assert (sent[1]["content"], "reasoning_content" in sent[1], sent[3]) == (SEVEN, False, its_own)
 
 
-def test_a_retrieval_prompt_is_no_chore(proxy, server):
-    proxy.reply("### Task:\nRespond to the user query using the provided context.\nHow many is 3 + 4?")
-    assert sum(not is_writing(request) for request in server.requests) > 1
+def test_a_retrieval_prompt_is_checked(proxy, server):
+    server.script(SEVEN, "```python\nanswer = 3 + 4\n```")
+    reply = proxy.reply("### Task:\nRespond to the user query using the provided context.\nHow many is 3 + 4?")
+    assert (reply.content, reply.think2["status"]) == (SEVEN, "checked")
 
 
-def test_every_effort_is_taken_and_more_buys_more(proxy, server):
-    answers = iter(range(10**6))
-    server.script(lambda _: f"The final answer is {next(answers)}.")
-    efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-    calls = [proxy.reply(PROBLEM, reasoning_effort=effort).think2["usage"]["calls"] for effort in efforts]
-    assert calls == sorted(calls)
-    assert calls[0] == 1 < calls[3] < calls[-1]
+def test_more_of_our_effort_buys_more_calls_and_the_models_own_does_not(proxy, server):
+    def calls(**fields):
+        answers = iter(range(100, 1000))
+        server.script(lambda _: f"The final answer is {next(answers)}.")
+        return proxy.reply(PROBLEM, **fields).think2["usage"]["calls"]
+
+    bought = [calls(extra_body={"think2": {"effort": effort}}) for effort in (0, 0.25, 0.5, 0.75, 1)]
+    assert bought == sorted(bought)
+    assert bought[0] == 1 < bought[2] < bought[-1]
+    for effort in ("none", "minimal", "low", "medium", "high", "xhigh", "max"):
+        assert calls(reasoning_effort=effort) == bought[2]
 
 
 def test_models(proxy):

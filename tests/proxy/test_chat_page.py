@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.scripted import Fail, Say, wait_until
-from think2.proxy.planner import RequestPlanner
+from think2.proxy.service import Service
 
 pytestmark = pytest.mark.needs("browser")
 
@@ -87,10 +87,8 @@ def test_a_failed_step_stays_in_view_above_the_repaired_answer(proxy, server, vi
     server.script("There are 17 * 23 = 381 pens.\nThe final answer is 381.", "17 * 23 = 391.\nThe final answer is 391.")
     page = visit(proxy, "/chat")
     send(page, "Ann has 17 boxes of 23 pens. How many pens is that?")
-    assert answer(page).locator(".result").inner_text() == "391"
-    assert "17 * 23" not in answer(page).inner_text()
-    answer(page).get_by_text("How it was worked out").click()
     assert "17 * 23 = 391" in answer(page).inner_text()
+    assert "381" not in answer(page).inner_text()
     assert "1 faulty attempt caught" in page.locator(".steps > summary").inner_text()
     page.locator(".steps mark").first.click()
     assert "391" in page.get_by_role("note").inner_text()
@@ -135,13 +133,13 @@ def test_the_key_is_asked_for(start, visit):
 
 
 def test_a_loading_model_a_refused_file_and_dead_servers_say_so(start, server, visit, monkeypatch):
-    loaded, load = threading.Event(), RequestPlanner.load
+    loaded, load = threading.Event(), Service.load
 
-    async def load_slowly(planner):
+    async def load_slowly(service):
         await asyncio.to_thread(loaded.wait, 60)
-        await load(planner)
+        await load(service)
 
-    monkeypatch.setattr(RequestPlanner, "load", load_slowly)
+    monkeypatch.setattr(Service, "load", load_slowly)
     page = visit(proxy := start(max_body_mib=0.01), "/chat")
     page.get_by_text("The model is still loading").wait_for()
     attach(page, "big.txt", b"word " * 10_000)

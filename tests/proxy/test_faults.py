@@ -1,7 +1,7 @@
 import openai
 import pytest
 
-from tests.proxy.replies import PROBLEM, events
+from tests.proxy.replies import PROBLEM, SEVEN, events
 from tests.scripted import Fail, Say
 
 POEM = "Write a poem about rain."
@@ -54,17 +54,17 @@ def test_content_that_was_sent_is_never_repeated(proxy, server):
     assert len(server.requests) == 1
 
 
-def test_a_break_in_the_reasoning_is_mended(proxy, server, stream):
-    server.script(Say("It is 9", finish=None), "The final answer is 7.")
-    reply = proxy.reply(stream=stream)
-    assert reply.content == "7"
-    assert "asking again" in reply.reasoning_content
+@pytest.mark.parametrize(("broken", "on_doubt"), [("<think>It is 9", None), ("It is 9", "repair")])
+def test_a_break_before_any_content_was_sent_is_mended(start, server, stream, broken, on_doubt):
+    server.script(Say(broken, finish=None), SEVEN)
+    reply = start(on_doubt=on_doubt).reply(stream=stream)
+    assert (reply.content, reply.think2["status"], len(server.requests)) == (SEVEN, "checked", 2)
 
 
 def test_a_draft_outlives_a_failed_rung(proxy, server, stream):
     server.script("The final answer is 7.", Fail(500))
     reply = proxy.reply(PROBLEM, stream=stream)
-    assert (reply.content, reply.think2["status"], reply.think2["stop_reason"]) == ("7", "doubtful", "model_error")
+    assert (reply.content, reply.think2["status"], reply.think2["stop_reason"]) == (SEVEN, "doubtful", "model_error")
 
 
 def test_one_bad_request_does_not_change_the_next(proxy, server):

@@ -2,7 +2,7 @@ import openai
 import pydantic
 import pytest
 
-from tests.proxy.replies import asking, is_writing, then_writing
+from tests.proxy.replies import SEVEN, asking
 from tests.scripted import Say
 from think2.reasoning.policy import Profile, Rung, builtin_policy
 
@@ -17,6 +17,7 @@ class Report(pydantic.BaseModel):
 
 FORMAT = {"type": "json_schema", "json_schema": {"name": "report", "schema": Report.model_json_schema()}}
 GOOD = '{"result": {"total": 7}}'
+MISTYPED = '{"result": {"total": "seven"}}'
 
 
 @pytest.fixture
@@ -27,17 +28,26 @@ def abstaining(start, tmp_path):
     return start({"profile": tmp_path / "profile.json"})
 
 
-def test_parsed_output_is_reasoned_first_and_then_written(proxy, server):
-    server.script(then_writing(f"```json\n{GOOD}\n```"))
+def test_parsed_output_is_the_reply_to_the_callers_own_request(proxy, server):
+    server.script(f"```json\n{GOOD}\n```")
     completion = proxy.sdk.chat.completions.parse(**asking(), response_format=Report)
     assert completion.choices[0].message.parsed.result.total == 7
     assert completion.think2["status"] == "checked"
-    assert all(("response_format" in request) == is_writing(request) for request in server.requests)
+    [request] = server.requests
+    assert (request["messages"], request["response_format"]["type"]) == (asking()["messages"], "json_schema")
+
+
+@pytest.mark.parametrize(("written", "content"), [(GOOD, GOOD), (MISTYPED, "")])
+def test_a_papers_prompt_reasons_first_and_then_writes_the_json(proxy, server, stream, written, content):
+    server.script(SEVEN, written)
+    reply = proxy.reply(model="think2/cot", response_format=FORMAT, stream=stream)
+    assert (reply.content, "$.result.total" in reply.refusal) == (content, not content)
+    assert ["response_format" in request for request in server.requests] == [False, True]
 
 
 def test_a_reply_that_breaks_the_schema_is_told_the_fault(proxy, server, stream):
-    server.script("The final answer is 7.", '{"result": {"total": "seven"}}', GOOD)
-    assert proxy.reply(model="think2/cot", response_format=FORMAT, stream=stream).content == GOOD
+    server.script(MISTYPED, GOOD)
+    assert proxy.reply(response_format=FORMAT, stream=stream).content == GOOD
     assert "$.result.total" in server.requests[-1]["messages"][-1]["content"]
 
 
@@ -57,23 +67,24 @@ def test_material_to_be_formatted_gets_one_call(proxy, server):
 
 @pytest.mark.parametrize(("written", "status"), [('{"answer": 8}', "doubtful"), ('{"odd": true}', "unchecked")])
 def test_json_without_the_checked_answer_is_not_called_checked(proxy, server, written, status):
-    server.script(then_writing(written))
+    server.script(written)
     reply = proxy.reply(response_format={"type": "json_object"})
     assert (reply.content, reply.think2["status"]) == (written, status)
 
 
 def test_json_that_is_cut_off_says_so(proxy, server):
-    server.script(then_writing(Say('{"result": {', finish="length")))
+    server.script(Say('{"result": {', finish="length"))
     assert proxy.reply(response_format=FORMAT, max_tokens=4).finish == "length"
-    assert server.requests[-1]["max_tokens"] == 4
+    assert [request["max_tokens"] for request in server.requests] == [4]
 
 
+@pytest.mark.parametrize("model", ["think2", "think2/cot", "think2/vote"])
 @pytest.mark.parametrize("cap", [1, 3])
-def test_the_format_is_met_within_the_cap_on_calls(start, server, cap):
+def test_the_format_is_met_within_the_cap_on_calls(start, server, model, cap):
     answers = iter(range(100))
     server.script(lambda body: GOOD if "response_format" in body else f"The final answer is {next(answers)}.")
-    assert start({"max_calls": cap}).reply(response_format=FORMAT).content == GOOD
-    assert len(server.requests) == cap
+    assert start({"max_calls": cap}).reply(model=model, response_format=FORMAT).content == GOOD
+    assert len(server.requests) <= cap
 
 
 def test_an_abstention_is_plain(abstaining, stream):

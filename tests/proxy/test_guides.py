@@ -13,7 +13,7 @@ from tests.test_docs import ROOT, blocks
 LINES = [{"item": "Copy paper", "quantity": 10, "amount": 45}, {"item": "Toner", "quantity": 2, "amount": 160}]
 INVOICE = {"invoice_number": "INV-2041", "due_date": "2025-04-03", "lines": LINES, "total": 246.0}
 REPLIES = {
-    "json": [json.dumps(INVOICE | {"due_date": "2025-03-04"}), json.dumps(INVOICE), '{"invoice": 17, "total": 108}'],
+    "json": [json.dumps(INVOICE | {"due_date": "2025-03-04"}), '{"invoice": 17, "total": 108}'],
     "agents": [
         calling_all(call_to("get_order", order_id="A-1001"), call_to("refund", payment_id="P-1234", amount=100.5)),
         calling(call_to("refund", payment_id="PAY-5521", amount=63.5)),
@@ -26,7 +26,8 @@ REPLIES = {
 def test_the_example_prints_what_the_guide_shows(name, start, server, cli, tmp_path, monkeypatch):
     server.script(*REPLIES[name])
     monkeypatch.chdir(tmp_path)
-    address, printed = f"127.0.0.1:{start(on_doubt='block').port}", []
+    proxy = start(on_doubt="block" if name == "agents" else None)
+    address, printed = f"127.0.0.1:{proxy.port}", []
     for language, filename, code in blocks(ROOT / "docs/guides" / f"{name}.md"):
         if filename:
             Path(filename).write_text(code)

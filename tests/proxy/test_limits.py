@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.proxy.replies import TOOLS, asking
+from tests.proxy.replies import SEVEN, TOOLS, asking
 from tests.scripted import Say, wait_until
+from think2.models.stops import StopFilter
 from think2.proxy.body import parse_body
-from think2.proxy.content import StopFilter
 from think2.proxy.errors import ApiError
 
 TESTED = {"tests": "assert double(2) == 4"}
@@ -21,7 +21,7 @@ def test_a_key_is_required_when_set(start, server):
             reply = proxy.raw(path, body, header)
             assert (reply.status, reply.json["error"]["code"]) == (401, "invalid_api_key")
     assert proxy.raw("/healthz").status == 200
-    assert proxy.reply().content == "7"
+    assert proxy.reply().content == SEVEN
     assert all("Authorization" not in headers for headers in server.headers)
 
 

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 from tests.answers.grounding.test_files import pdf
-from tests.proxy.replies import CALLS, calling_tools, events
+from tests.proxy.replies import CALLS, SEVEN, calling_tools, events
 from tests.scripted import Fail, Say
 
 TOOLS = [{"name": "weather", "description": "Today's weather.", "input_schema": {"type": "object"}}]
@@ -67,9 +67,11 @@ def test_the_first_block_is_the_answer(sdk, server, stream):
 
 
 def test_thinking_is_shown_when_asked_for_and_never_sent_back_upstream(sdk, server, stream):
+    server.script(f"<think>Add them.</think>{SEVEN}")
     message, _ = ask(sdk, stream=stream, thinking={"type": "enabled", "budget_tokens": 1024})
     thinking, text = message.content
-    assert "**Checked.**" in thinking.thinking
+    assert thinking.thinking.startswith("Add them.")
+    assert ("**Checked.**" in thinking.thinking) == (not stream)  # streamed prose leaves before its checks
     assert thinking.signature
     history = [{"role": "user", "content": "What is 3 + 4?"}, {"role": "assistant", "content": message.content}]
     ask(sdk, "Thanks", history=history, model="think2/plain")

@@ -10,7 +10,8 @@ from tests.proxy.test_responses import respond
 from tests.scripted import Say
 
 POLICY = "You answer for a shop. Items may be returned within 45 days of delivery, for a full refund."
-WRONG, RIGHT = "You may return items within 30 days.", "Items may be returned within 45 days."
+INVENTED, RIGHT = "You may return items within 30 days.", "Items may be returned within 45 days."
+WRONG = "Items may be returned within 45 days, and 45 - 9 = 30 days."
 BAD, GOOD = call_to("refund", order_id="B-7734", amount=63), call_to("refund", order_id="A-1001", amount=63)
 SORRY = "Please ask our staff."
 FUNCTION = SHOP_TOOLS[0]["function"]
@@ -57,6 +58,14 @@ def test_an_answer_is_reported_repaired_or_blocked(send, server):
     assert blocked.said == (SORRY, [], "doubtful")
     assert (blocked.report["stop_reason"], "30 days" in blocked.shown) == ("blocked", False)
     assert any(not finding["passed"] for finding in blocked.report["findings"])
+
+
+def test_a_suspicion_is_blocked_but_not_repaired(send, server):
+    server.script(INVENTED)
+    assert send("Tell me about returns.", "repair").said == (INVENTED, [], "doubtful")
+    blocked = send("Tell me about returns.", "block")
+    assert (blocked.said, "30 days" in blocked.shown) == ((SORRY, [], "doubtful"), False)
+    assert len(server.requests) == 2
 
 
 def test_a_call_is_reported_repaired_or_blocked(send, server):

@@ -46,7 +46,8 @@ def extended(start, tmp_path):
 
 def test_plugins_give_models_strategies_and_checks(extended, stream):
     repaired = extended.reply(PROBLEM, stream=stream)
-    assert (repaired.content, repaired.think2["model"], repaired.think2["status"]) == ("4", "parrot", "checked")
+    assert repaired.content == "The final answer is 4."
+    assert (repaired.think2["model"], repaired.think2["status"]) == ("parrot", "checked")
     assert "✗ It must be even." in repaired.reasoning_content
     twice = extended.reply(PROBLEM, model="think2/twice", stream=stream).think2
     assert (twice["usage"]["calls"], twice["stop_reason"]) == (2, "check_failed")

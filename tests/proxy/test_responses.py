@@ -1,7 +1,7 @@
 import openai
 import pytest
 
-from tests.proxy.replies import CALLS, PHASED, calling_tools, then_writing
+from tests.proxy.replies import CALLS, PHASED, SEVEN, calling_tools
 from tests.proxy.test_formats import GOOD, Report
 from tests.scripted import Say
 
@@ -20,10 +20,10 @@ def respond(proxy, stream, **fields):
 
 
 def test_an_answer_with_its_reasoning(proxy, server, stream):
-    server.script(PHASED)
+    server.script(f"<think>Add them.</think>{PHASED}")
     response = respond(proxy, stream, input="What is 3 + 4?", reasoning={"effort": "low", "summary": "auto"})
-    assert (response.output_text, response.status, response.think2["status"]) == ("7", "completed", "checked")
-    assert "Planning: add them." in response.output[0].summary[0].text
+    assert (response.output_text, response.status, response.think2["status"]) == (PHASED, "completed", "checked")
+    assert response.output[0].summary[0].text.startswith("Add them.")
     assert response.usage.total_tokens == 15 * len(server.requests)
 
 
@@ -43,8 +43,10 @@ def test_a_tool_loop(proxy, server, stream):
 
 def test_streamed_tool_calls(proxy, server):
     server.script(calling_tools())
-    response = respond(proxy, True, input="Hi", tools=[TOOL], tool_choice={"type": "function", "name": "weather"})
-    assert [(c.call_id, c.arguments) for c in response.output] == [(c["id"], c["function"]["arguments"]) for c in CALLS]
+    choice = {"type": "function", "name": "weather"}
+    steps, *calls = respond(proxy, True, input="Zürich and Oslo?", tools=[TOOL], tool_choice=choice).output
+    assert steps.type == "reasoning"
+    assert [(c.call_id, c.arguments) for c in calls] == [(c["id"], c["function"]["arguments"]) for c in CALLS]
     assert server.requests[0]["tool_choice"] == {"type": "function", "function": {"name": "weather"}}
 
 
@@ -60,13 +62,13 @@ def test_only_reasoning_may_be_sent_back_by_reference(proxy):
     reasoning, message = (
         {"type": "item_reference", "id": i.id} for i in respond(proxy, False, input=[question]).output
     )
-    assert respond(proxy, False, input=[reasoning, question]).output_text == "7"
+    assert respond(proxy, False, input=[reasoning, question]).output_text == SEVEN
     with pytest.raises(openai.BadRequestError, match="set store to false"):
         respond(proxy, False, input=[message, question])
 
 
 def test_instructions_images_and_parsed_output(proxy, server):
-    server.script(then_writing(GOOD))
+    server.script(GOOD)
     parts = [{"type": "input_text", "text": "What is 3 + 4?"}, {"type": "input_image", "image_url": "data:,x"}]
     response = proxy.sdk.responses.parse(
         model="think2", instructions="Be exact.", input=[{"role": "user", "content": parts}], text_format=Report
