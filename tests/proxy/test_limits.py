@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from think2.proxy.content import StopFilter
 
 from tests.proxy.replies import SEVEN, TOOLS, asking
 from tests.scripted import Say, wait_until

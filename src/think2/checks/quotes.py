@@ -89,7 +89,8 @@ def _calculate(rulings: Sequence[Ruling], inputs: set[Fraction]) -> tuple[set[Fr
 
 def _figures(said: str) -> list[Number]:
     """Those that must be accounted for. Dates, times and small counts have too many spellings, and are the judge's."""
-    moments = [(each.start, each.end) for each in (*find_dates(said), *find_times(said))]
+    moments = [(each.start, each.end) for each in find_dates(said)]
+    moments += [(each.start, each.end) for each in find_times(said)]
     return [
         number
         for number in find_numbers(said)
