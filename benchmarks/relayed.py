@@ -24,8 +24,8 @@ from think2.answers.structured import ToolCall
 from think2.models.base import estimate_prompt_tokens, estimate_tokens
 
 POOLED = ("chats", "filings", "receipts", "bfcl")
-EACH = {"dev": 10, "test": 24}
-"""Right answers of each set, and as many wrong ones if it has them."""
+EACH = {"dev": 20, "test": 48}
+"""Answers of each set. Half are wrong, if it has so many."""
 CACHED_PRICE, OUTPUT_PRICE = 0.1, 5
 RAG_PROMPT = "Answer the user's last message from these documents. If they do not answer it, say so."
 _CHANGES = ("book_", "cancel_", "update_", "send_")
@@ -102,7 +102,8 @@ def sample(name, half):
         return hashlib.sha256(text.encode()).digest()
 
     cases = sorted((c for c in SETS[name]() if rank(c.item)[0] % 2 == (half == "test")), key=lambda c: rank(c.id))
-    return [case for right in (True, False) for case in [c for c in cases if c.right == right][: EACH[half]]]
+    wrong = [case for case in cases if not case.right][: EACH[half] // 2]
+    return [case for case in cases if case.right][: EACH[half] - len(wrong)] + wrong
 
 
 async def judged(client, cases):
