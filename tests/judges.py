@@ -48,6 +48,7 @@ def with_judge(judging, *replies, read_only="NONE"):
             return judging(body)
         if "can only look things up" in str(body["messages"][-1]["content"]):
             return read_only
-        return left.pop(0) if len(left) > 1 else left[0]
+        reply = left.pop(0) if len(left) > 1 else left[0]
+        return reply(body) if callable(reply) else reply
 
     return answer

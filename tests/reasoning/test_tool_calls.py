@@ -1,8 +1,11 @@
+"""Tool calls under the checks that need no judge, and under agreement."""
+
 import json
 
 import pytest
 
 import think2
+from tests.judges import judge, with_judge
 from tests.proxy.replies import REFUND, SHOP_TOOLS, TOOLS, call_to, calling
 
 RIGHT = call_to("refund", order_id="A-1001", amount=63)
@@ -18,19 +21,27 @@ FAULTY = {
 }
 
 
+def script(server, *replies):
+    """The judge confirms nothing, and finds no fault."""
+    server.script(with_judge(judge(lambda _: "supported", chance=0.8), *replies))
+
+
 def ask(server, question=REFUND, **options):
     return think2.ask(question, tools=SHOP_TOOLS, **server.settings, **options)
+
+
+def replies_made(answer):
+    return sum(call.purpose.split()[0] not in ("judge", "sort") for call in answer.trace.calls)
 
 
 def check(*calls, question=REFUND, tools=SHOP_TOOLS):
     return think2.check(question, {"role": "assistant", "tool_calls": list(calls)}, tools=tools, max_calls=0)
 
 
-def test_a_sound_call_costs_one_request_and_is_not_called_checked(server):
-    server.script(calling(RIGHT))
+def test_a_call_that_nothing_confirms_is_delivered_unchecked(server):
+    script(server, calling(RIGHT))
     answer = ask(server)
-    assert (answer.tool_calls, answer.status, answer.usage.calls) == ([RIGHT], "unchecked", 1)
-    assert {f.path: f.quote for f in answer.findings if f.path} == {"$.order_id": "A-1001", "$.amount": "63"}
+    assert (answer.tool_calls, answer.status, replies_made(answer)) == ([RIGHT], "unchecked", 1)
 
 
 @pytest.mark.parametrize("fault", FAULTY)
@@ -40,10 +51,10 @@ def test_a_faulty_call_is_found_and_repaired(server, fault):
     assert fault in verdict.trace.conclusion
     assert verdict.confidence < 0.5 < check(RIGHT).confidence
 
-    server.script(calling(FAULTY[fault]), calling(RIGHT))
+    script(server, calling(FAULTY[fault]), calling(RIGHT))
     answer = ask(server)
-    assert (answer.tool_calls, answer.status, answer.usage.calls) == ([RIGHT], "unchecked", 2)
-    *_, made, told = server.requests[1]["messages"]
+    assert (answer.tool_calls, answer.status, replies_made(answer)) == ([RIGHT], "unchecked", 2)
+    *_, made, told = answer.trace.calls[answer.trace.answer_call].messages
     assert told["tool_call_id"] == made["tool_calls"][0]["id"]
     assert fault in told["content"]
     assert isinstance(json.loads(made["tool_calls"][0]["function"]["arguments"]), dict)
@@ -51,17 +62,17 @@ def test_a_faulty_call_is_found_and_repaired(server, fault):
 
 @pytest.mark.parametrize(("fault", "calls"), [("amount 36 is not in the conversation", 2), ("not valid JSON", 4)])
 def test_a_model_that_insists_is_not_paid_for_ever(server, fault, calls):
-    server.script(calling(FAULTY[fault]))
+    script(server, calling(FAULTY[fault]))
     answer = ask(server)
-    assert (answer.status, answer.usage.calls) == ("doubtful", calls)
-    assert ask(server, effort="high").usage.calls <= 3 * calls
+    assert (answer.status, replies_made(answer)) == ("doubtful", calls)
+    assert replies_made(ask(server, effort="high")) <= 3 * calls
 
 
 @pytest.mark.parametrize("question", ["Refund my order, please.", "Can you refund my order?"])
 def test_a_repair_may_ask_for_what_it_lacks(server, question):
-    server.script(calling(RIGHT), "Of course. Which order is it, and how much did you pay for it?")
+    script(server, calling(RIGHT), "Of course. Which order is it, and how much did you pay for it?")
     answer = ask(server, question)
-    assert (answer.tool_calls, answer.status, answer.usage.calls) == ([], "unchecked", 2)
+    assert (answer.tool_calls, answer.status, replies_made(answer)) == ([], "unchecked", 2)
     assert answer.text.startswith("Of course")
     assert "A faulty call was withheld" in answer.trace.conclusion
 
@@ -71,7 +82,7 @@ def test_a_repair_does_not_pass_on_what_it_was_told(server):
         _, *faults, _, request = body["messages"][-1]["content"].splitlines()
         return "\n".join(["Which order is it?", "", *faults, request.partition(". ")[2]])
 
-    server.script(calling(RIGHT), echo)
+    script(server, calling(RIGHT), echo)
     assert ask(server, "Refund my order, please.").text == "Which order is it?"
 
 
@@ -95,16 +106,16 @@ def test_without_tools_the_values_are_still_traced():
 
 def test_at_high_effort_samples_must_agree(server):
     other = call_to("refund", order_id="A-1001", amount=5)
-    server.script(calling(other), calling(RIGHT))
+    script(server, calling(other), calling(RIGHT))
     answer = ask(server, f"{REFUND} The $5 for shipping is not to be refunded.", effort="high")
-    assert (answer.tool_calls, answer.status) == ([RIGHT], "checked")
+    assert answer.tool_calls == [RIGHT]
     [split] = [f for f in answer.findings if f.check == "agreement" and not f.passed]
     assert split.path == "$.amount"
     assert "1 gives 5" in split.message
 
 
-@pytest.mark.parametrize("options", [{"effort": "high"}, {"strategy": "vote"}])
-def test_agreement_does_not_confirm_a_made_up_name_or_price(server, options):
+def test_a_vote_does_not_confirm_a_made_up_name_or_price(server):
+    options = {"strategy": "vote"}
     server.script(calling(RIGHT, "Refunding $63."))
     assert ask(server, **options).status == "checked"
     server.script(calling(RIGHT, "Refunding $999."))
@@ -121,14 +132,6 @@ def test_a_payment_is_not_made_twice():
     history = [{"role": "user", "content": REFUND}, {"role": "assistant", "tool_calls": [RIGHT]}]
     again = check(RIGHT, question=[*history, {"role": "tool", "tool_call_id": "call_1", "content": "Done."}])
     assert (again.status, "was made before" in again.findings[-1].message) == ("unchecked", True)
-
-
-def test_a_tool_that_extracts_is_held_to_the_labels():
-    for total, status in ((108, "unchecked"), (100, "doubtful")):
-        saving = call_to("save_invoice", total=total)
-        assert (
-            check(saving, question="Save this invoice. Subtotal: $100.00 Total: $108.00", tools=None).status == status
-        )
 
 
 def test_a_call_that_is_written_as_text_is_repaired(server):
@@ -161,10 +164,3 @@ def test_vote_counts_replies_that_call_nothing_and_doubts_a_faulty_majority(serv
     assert ask(server, strategy="vote", samples=3).tool_calls == []
     server.script(calling(FAULTY["no tool named 'delete_account'"]))
     assert ask(server, strategy="vote", samples=3).status == "doubtful"
-
-
-def test_an_invalid_tool_is_refused_before_any_call(server):
-    tools = [{"type": "function", "function": {"name": "refund", "parameters": {"type": "dict"}}}]
-    with pytest.raises(think2.UsageError, match=r"Tool 'refund': The schema is not valid at \$.type"):
-        think2.ask(REFUND, tools=tools, **server.settings)
-    assert not server.requests

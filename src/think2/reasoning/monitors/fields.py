@@ -1,11 +1,9 @@
 """A screen for extracted JSON: values that the sources plainly lack lower the confidence."""
 
 import asyncio
-import re
 from itertools import islice
 
 from think2.answers.structured.fields import MAX_FIELDS, Holds, fields_of
-from think2.answers.structured.grading import read_json
 from think2.answers.structured.validation import MAX_FAULTS
 from think2.answers.structured.values import parse, shown
 from think2.checks.origins import Conversation, Origin
@@ -19,7 +17,6 @@ _OTHER_SCORE = -0.1
 """A name, a code or a count is often reworded or inferred."""
 _LOWEST_SCORE = -2.0
 """For all the lacking values together."""
-_ONLY_JSON = re.compile(r"\s*(?:```(?:json)?\s*)?[{\[].*[}\]]\s*(?:```\s*)?", re.DOTALL)
 
 
 class Fields:
@@ -32,17 +29,23 @@ class Fields:
             return False
         if attempt.reading is not None:
             return attempt.reading.canonical is not None and not attempt.reading.faults
-        # Many applications ask for JSON in words alone.
-        is_reply = attempt.is_reply and not attempt.tool_calls and query.kind == "text"
-        return is_reply and bool(_ONLY_JSON.fullmatch(attempt.text))
+        return not attempt.tool_calls and json_in(query, attempt) is not None
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
-        if attempt.reading is not None:
-            return await asyncio.to_thread(_findings, query, attempt.reading.value)
-        written = (
-            await asyncio.to_thread(read_json, attempt.text) if context.strategy not in ("plain", "watch") else None
-        )
-        return await asyncio.to_thread(_findings, query, parse(written)) if written else []
+        if attempt.reading is None and context.strategy in ("plain", "watch"):
+            return []
+        return await asyncio.to_thread(_findings, query, json_in(query, attempt))
+
+
+def json_in(query: Query, attempt: Attempt) -> object:
+    """The reply's JSON, or `None`. Many applications ask for it in words alone."""
+    if attempt.reading:
+        return attempt.reading.value
+    text = attempt.text.strip().removeprefix("```").removeprefix("json").removesuffix("```").strip()
+    try:
+        return parse(text) if attempt.is_reply and text[:1] in ("{", "[") and not query.asks_for_value else None
+    except ValueError:
+        return None
 
 
 def _findings(query: Query, value: object) -> list[Finding]:

@@ -3,13 +3,13 @@
 import math
 
 from think2.answers.structured import ToolCall
-from think2.answers.structured.values import parse
 from think2.checks.claims import Claim, call_claims, json_claims, prose_claims
 from think2.checks.quotes import Verified
 from think2.checks.rulings import Ruling
 from think2.models.threads import in_daemon
 from think2.reasoning.monitors import sources, tool_calls
 from think2.reasoning.monitors.base import score_for
+from think2.reasoning.monitors.fields import json_in
 from think2.reasoning.monitors.judging import Hearing, Subject, hear, quotable_texts
 from think2.reasoning.monitors.tool_effects import read_only_tools
 from think2.reasoning.policy import EFFORTS
@@ -36,7 +36,7 @@ class Judge:
         # A proof of one figure says nothing of the rest of a reply, but a calculation has no rest.
         if any(finding.is_confirmed_fault for finding in attempt.findings) or (attempt.is_decided and attempt.bare):
             return False
-        return bool(attempt.tool_calls or query.source_texts) or _json_of(query, attempt) is not None
+        return bool(attempt.tool_calls or query.source_texts) or json_in(query, attempt) is not None
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         for earlier in context.attempts:
@@ -73,21 +73,10 @@ async def _is_called_for(query: Query, attempt: Attempt, context: Workspace) -> 
     return await in_daemon(lambda: suspects(query, attempt))
 
 
-def _json_of(query: Query, attempt: Attempt) -> object:
-    """Many applications ask for JSON in words alone."""
-    if attempt.reading:
-        return attempt.reading.value
-    text = attempt.text.strip().removeprefix("```json").removesuffix("```").strip()
-    try:
-        return parse(text) if attempt.is_reply and text[:1] in ("{", "[") and not query.asks_for_value else None
-    except ValueError:
-        return None
-
-
 def _claims_of(query: Query, attempt: Attempt) -> tuple[Subject, list[Claim]]:
     if attempt.tool_calls:
         return "calls", [*call_claims([*map(ToolCall.read, attempt.tool_calls)]), *prose_claims(attempt.text)]
-    value = _json_of(query, attempt)
+    value = json_in(query, attempt)
     return ("reply", prose_claims(attempt.text)) if value is None else ("json", json_claims(value))
 
 

@@ -14,13 +14,12 @@ from think2.answers.structured.values import shown
 from think2.checks.call_score import Argument, CallScore, score_calls
 from think2.checks.origins import Conversation, Origin, without_echoes
 from think2.models.base import Message, message_text
+from think2.reasoning.monitors.base import score_for
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding, RepairAdvice
 from think2.reasoning.workspace import Workspace
 
-# The policy has log-odds of its own for a lone attempt, and counts a score in the attempt's vote as well.
-_LONE_ATTEMPT, _SCALE = 1.7, 0.55
 _FAULT_SCORE = -2.0
 # What a model writes when its server has no parser for its calls.
 _CALL_AS_TEXT = re.compile(r"^\s*(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)", re.MULTILINE)
@@ -149,7 +148,7 @@ def _withheld(argument: Argument, advice: RepairAdvice) -> Finding:
 
 
 def _of_score(score: CallScore) -> Finding:
-    odds = _SCALE * (score.log_odds - _LONE_ATTEMPT)
+    odds = score_for(score.log_odds)
     if score.lacking:
         return Finding(passed=False, message="Not every value is in the conversation.", strength="hint", score=odds)
     if score.is_suspect:

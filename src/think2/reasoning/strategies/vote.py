@@ -10,6 +10,7 @@ from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
 from think2.reasoning.monitors.agreement import Agreement, agreement_finding
 from think2.reasoning.monitors.evidence import evidence_of, form_of
 from think2.reasoning.monitors.field_agreement import field_agreement
+from think2.reasoning.monitors.judge import Judge
 from think2.reasoning.policy import conclude
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.events import Call
@@ -75,7 +76,9 @@ async def _soundest(query: Query, context: Context, leaders: list[Attempt]) -> A
         if not other.faults and other.results.keys() >= best.results.keys():
             best = other
             break
-    return await examine(query, best, context, callers_monitors(query, context.setup))
+    best = await examine(query, best, context, callers_monitors(query, context.setup))
+    # Samples can share a misreading of a document, and only the judge reads fields.
+    return await examine(query, best, context, [Judge()]) if query.schema and query.source_texts else best
 
 
 async def _sample(context: Context, wanted: int) -> tuple[list[Call], Exception | None]:
