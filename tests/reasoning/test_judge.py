@@ -149,9 +149,9 @@ def test_a_judge_that_fails_or_rejects_everything_leaves_the_screens_verdict(ser
 
 
 def test_the_judge_overrules_the_screen(server):
-    question, reply = "And for three parcels, with 20% off?", "Express shipping costs $36."
+    question, reply = "And for both parcels?", "Express shipping costs $30."
     assert think2.check(question, reply, sources=[POLICY], max_calls=0).status == "doubtful"
-    server.script(judge(by_words({"": "<q>Express shipping costs $15</q> <calc>3 * 15 * (1 - 20%)</calc> derived"})))
+    server.script(judge(by_words({"": "<q>Express shipping costs $15</q> <calc>2 * 15</calc> derived"})))
     assert check(server, reply, question).status == "checked"
 
 
