@@ -88,7 +88,7 @@ def _findings(subject: Subject, claims: list[Claim], hearing: Hearing) -> list[F
             is_shown = verified.is_confirmed if ruling.ruled == "contradicted" else hearing.saw_all
             found.append(_of_claim(claim, ruling, verified, ruling.rejects and is_shown and is_unlikely))
     if hearing.whole.rejects:
-        message = f"The judge objects: {hearing.whole.reason or 'it does not do what was asked.'}"
+        message = _closed(f"The judge objects: {hearing.whole.reason or 'it does not do what was asked'}")
         is_fault = is_unlikely and hearing.saw_all
         found.append(Finding(passed=False, message=message, strength="evidence" if is_fault else "hint"))
     found.sort(key=lambda finding: (finding.passed, not finding.is_fault))
@@ -122,20 +122,25 @@ def _of_claim(claim: Claim, ruling: Ruling, verified: Verified, is_fault: bool) 
         headline = f"The sources {'support' if ruling.ruled == 'supported' else 'imply'} {said}"
         detail = f"({verified.calculation})" if verified.calculation else ""
     elif ruling.ruled == "contradicted" and verified.is_confirmed:
-        headline, detail = f"The sources contradict {said}", f'They say "{quote}". {ruling.reason}'
+        headline, detail = f"The sources contradict {said}", f'They say "{quote}"'
+        detail = _closed(f"{detail}: {ruling.reason}" if ruling.reason else detail)
     elif ruling.ruled == "absent":
         headline = f"The sources do not give {said}"
     else:
         headline = f"The judge showed no evidence that holds for {said}"
     return Finding(
         passed=passed,
-        message=f"{headline} {detail}".strip(),
+        message=f"{_closed(headline)} {detail}".strip(),
         strength="evidence" if is_fault else "hint",
         span=claim.span,
         path=claim.path,
         quote=quote,
-        headline=None if passed else headline,
+        headline=None if passed else _closed(headline),
     )
+
+
+def _closed(sentence: str) -> str:
+    return sentence if sentence.rstrip('"').endswith((".", "!", "?", "…", "。")) else f"{sentence}."
 
 
 def _shortened(text: str) -> str:
