@@ -1,9 +1,9 @@
-"""What the judge adds to the comparison with no model call, live, on RAGTruth's question answering.
+"""What the judge adds to the screen, live, on RAGTruth's question answering.
 
     THINK2_SHARED_DIR=... python -m benchmarks.judge --base-url URL -m MODEL --out replies.jsonl [--sources 30]
 
 Each source gives one supported and one flawed answer, the two closest in length, so that length tells little. The
-shortest such sets are taken. The weights of the comparison come from other sources. Every reply is kept in `--out`, so
+shortest such sets are taken. The weights of the screen come from other sources. Every reply is kept in `--out`, so
 the same command again asks only what is new.
 """
 
@@ -76,7 +76,7 @@ def shortest_pairs(count):
 async def judged(example, client):
     alone = await client.check(example.question, example.answer, sources=[example.document], max_calls=0)
     both = await client.check(example.question, example.answer, sources=[example.document])
-    if both.stop_reason == "model_error":
+    if any(not finding.ran for finding in both.findings):
         raise think2.ModelError(both.trace.conclusion)
     return {
         "source": example.source_id,
