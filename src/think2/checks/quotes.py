@@ -33,6 +33,9 @@ class Verified:
     calculation: str | None
     is_confirmed: bool
     """For an accepted claim: its evidence holds. For a contradicted one: a quote is real."""
+    is_credible: bool = False
+    """For a bare number: its quotes are real, and either have no digits or give it by a calculation, though perhaps
+    with an input that code cannot find, as 14 for "two weeks"."""
 
 
 def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIndex, asked: str) -> list[Verified]:
@@ -41,7 +44,10 @@ def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIn
     spans = [[span for found in each if found for span in found] for each in located]
     nearby = [" \n".join(sources.text[max(0, a - _NEARBY) : b + _NEARBY] for a, b in each) for each in spans]
     known = [_values(find_numbers(text)) for text in nearby]
-    results, calculations = _calculate(rulings, set().union(*known, _values(find_numbers(asked))))
+    inputs = set().union(*known, _values(find_numbers(asked)))
+    # 20% more is times 1.2.
+    inputs |= {1 + sign * value / 100 for value in inputs if 0 < value < 100 for sign in (1, -1)}
+    results, calculations = _calculate(rulings, inputs)
     shared = results | _values(find_numbers(asked))
     figures = [_figures(claim.said) for claim in claims]
     for own, stated, ruling in zip(known, figures, rulings, strict=True):
@@ -50,7 +56,7 @@ def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIn
     verified = []
     for place, (claim, ruling) in enumerate(zip(claims, rulings, strict=True)):
         quotes = tuple(sources.text[start:end] for start, end in spans[place])
-        is_confirmed = bool(quotes)
+        is_confirmed, is_credible = bool(quotes), False
         if ruling.accepts:
             # A conclusion from other claims needs no quote of its own.
             has_basis = all(located[place]) and (bool(quotes) or ruling.ruled == "derived")
@@ -58,7 +64,9 @@ def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIn
             text = nearby[place]
             is_given = all(_is_among(n, values) or _is_code(n, claim.said, text, sources) for n in figures[place])
             is_confirmed = has_basis and is_given and not claim.is_group
-        verified.append(Verified(quotes, calculations[place], is_confirmed))
+            is_amount = bool(_LITERAL.fullmatch(claim.said.strip('"-')))
+            is_credible = is_amount and has_basis and bool(quotes) and _is_credible(ruling, quotes, figures[place])
+        verified.append(Verified(quotes, calculations[place], is_confirmed, is_credible))
     return verified
 
 
@@ -68,23 +76,38 @@ def _locate(quote: str, sources: SourceIndex) -> list[Span]:
     return list(filter(None, spans)) if all(spans) else []
 
 
+def _is_credible(ruling: Ruling, quotes: Sequence[str], figures: Sequence[Number]) -> bool:
+    said = " ".join(quotes)
+    if not any(map(str.isdigit, said)):
+        return True
+    quoted = _values(find_numbers(said))
+    worked = (_worked_out(expression) for expression in ruling.expressions)
+    results = {abs(result) for numbers, result in worked if result is not None and quoted & _values(numbers)}
+    return bool(results) and all(_is_among(figure, results) for figure in figures)
+
+
 def _calculate(rulings: Sequence[Ruling], inputs: set[Fraction]) -> tuple[set[Fraction], list[str | None]]:
     """The results of the expressions whose numbers are quoted, plain constants or earlier results, and their text."""
     results: set[Fraction] = set()
     shown: list[str | None] = []
     for ruling in rulings:
         done = []
-        for expression in (each.partition("=")[0].strip() for each in ruling.expressions if ruling.accepts):
-            source = expression.translate(_SIGNS)
-            numbers = [n for literal in _LITERAL.findall(source) for n in find_numbers(literal)[:1]]
-            if numbers and all(n.values[0] in _CONSTANTS or _is_among(n, inputs | results) for n in numbers):
-                first, *rest = _LITERAL.split(source)
-                source = first + "".join(f"n{place}{after}" for place, after in enumerate(rest))
-                if (result := evaluate(source.strip(), [number.values[0] for number in numbers])) is not None:
-                    results.add(abs(result))
-                    done.append(f"{expression} = {float(result):.10g}")
+        for expression in ruling.expressions if ruling.accepts else ():
+            numbers, result = _worked_out(expression)
+            if result is not None and all(n.values[0] in _CONSTANTS or _is_among(n, inputs | results) for n in numbers):
+                results.add(abs(result))
+                done.append(f"{expression.partition('=')[0].strip()} = {float(result):.10g}")
         shown.append("; ".join(done) or None)
     return results, shown
+
+
+def _worked_out(expression: str) -> tuple[list[Number], Fraction | None]:
+    """Its numbers, and its result if it can be evaluated."""
+    source = expression.partition("=")[0].translate(_SIGNS)
+    numbers = [n for literal in _LITERAL.findall(source) for n in find_numbers(literal)[:1]]
+    first, *rest = _LITERAL.split(source)
+    source = first + "".join(f"n{place}{after}" for place, after in enumerate(rest))
+    return numbers, evaluate(source.strip(), [number.values[0] for number in numbers]) if numbers else None
 
 
 def _figures(said: str) -> list[Number]:

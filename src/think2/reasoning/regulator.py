@@ -73,6 +73,8 @@ class Regulator:
         attempt, failure = await examine_until_failure(query, attempt, context, all_monitors(query, context.setup))
         form = form_of(query, attempt, asks_again=self.plan.asks_again)
         key = await self.agreement.key(attempt, form)
+        if attempt.is_program and key is None and self.agreement.figures.is_beyond_programs:
+            attempt = attempt.model_copy(update={"declined": True})
         self.interruption = failure or self.agreement.failure
         evidence = evidence_of(attempt, key, form, spent=context.tokens_spent - self._tokens_counted)
         self._tokens_counted = context.tokens_spent

@@ -9,7 +9,7 @@ from think2.checks.screen.passages import Passages, is_prose, passages_of
 from think2.checks.screen.wording import Counts, RiskModel, builtin_model, count_statements
 from think2.text.numbers import find_numbers
 from think2.text.sentences import Span
-from think2.text.words import STOP_WORDS, folded_words
+from think2.text.words import STOP_WORDS, folded_words, stem
 
 MAX_ANSWER_CHARS = 20_000
 """Only this much of an answer is screened."""
@@ -46,9 +46,10 @@ class Screening:
 
 
 def screen(
-    answer: str, sources: tuple[str, ...], question: str = "", *, pasted: bool = False, model: RiskModel | None = None
+    answer: str, sources: tuple[str, ...], question: str = "", *, author: str = "", model: RiskModel | None = None
 ) -> Screening:
-    """`pasted` says that the user wrote the sources. This is CPU work: call it off the event loop."""
+    """`author` is the role whose messages are the only sources. This is CPU work: call it off the event loop."""
+    pasted = author == "user"
     answer, question, model = answer[:MAX_ANSWER_CHARS], question[-_MAX_QUESTION_CHARS:], model or builtin_model()
     passages, words = passages_of(sources), folded_words(answer)
     counted = count_statements(answer, passages, question)
@@ -60,6 +61,7 @@ def screen(
     shared = 1 - sum(len(each.new_stems) for each in counted) / max(1, length)
     retells = shared >= (_LEAST_SHARED_IF_PASTED if pasted else _LEAST_SHARED)
     is_plain = passages.is_prose and not _is_calculation_or_table(answer, words)
+    is_plain = is_plain and (author != "system" or _shares_subject(words, passages))
     # The weights were fitted on English.
     is_english = _is_english(words) and _is_english(passages.words)
     reads_wording = is_plain and is_english and retells and length >= _SHORT
@@ -82,6 +84,12 @@ def supported_log_odds(risks: Sequence[float]) -> float:
 
 def _is_calculation_or_table(answer: str, words: Sequence[str]) -> bool:
     return "=" in answer or (len(words) > 2 and not is_prose(answer, words))
+
+
+def _shares_subject(words: Sequence[str], passages: Passages) -> bool:
+    """A system prompt may be only a persona, which says nothing of what the model recalls."""
+    stems = {stem(word) for word in words if word.isalpha() and word not in STOP_WORDS}
+    return len(stems & passages.sentences_with.keys()) >= _LEAST_SHARED * len(stems)
 
 
 def _is_english(words: Sequence[str]) -> bool:

@@ -5,6 +5,8 @@ import re
 from think2.answers import same_answer
 from think2.checks.arithmetic import Slip, find_slips
 from think2.models.threads import in_daemon
+from think2.reasoning.calls.kinds import asked_figures, figures_in
+from think2.reasoning.monitors.side_calls import unless_meant
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding, RepairAdvice
@@ -35,9 +37,17 @@ class Arithmetic:
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         if attempt.is_program:
             return [Finding(passed=True, message=f"A program computes {attempt.value}.", score=0)]
-        if len(attempt.text) + len(attempt.thinking) + len(query.question) < _QUICK_CHARS:
-            return _findings(query, attempt)
-        return await in_daemon(lambda: _findings(query, attempt))
+        is_quick = len(attempt.text) + len(attempt.thinking) + len(query.question) < _QUICK_CHARS
+        found = _findings(query, attempt) if is_quick else await in_daemon(lambda: _findings(query, attempt))
+        faults = [finding for finding in found if finding.is_fault]
+        if query.asks_for_value or not attempt.is_reply or not faults or _is_working(query, attempt.text, faults):
+            return found
+        return found if await unless_meant(context, attempt.text, faults) else []
+
+
+def _is_working(query: Query, text: str, faults: list[Finding]) -> bool:
+    """True if a false step is in the thinking, or if the reply works on two of the question's figures."""
+    return any(fault.span is None for fault in faults) or len(asked_figures(query) & figures_in(text)) > 1
 
 
 def _new_slips(query: Query, text: str) -> list[Slip]:

@@ -7,6 +7,8 @@ from think2.answers.quantities import read_quantity, stated_quantities
 from think2.answers.statements import before_final_section
 from think2.models.base import message_text
 from think2.reasoning.calls.kinds import marked_answer
+from think2.reasoning.monitors.figures import may_give_no_answer
+from think2.reasoning.monitors.side_calls import answer_given
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query, last_turn
 from think2.reasoning.records.steps import Finding, RepairAdvice
@@ -34,6 +36,8 @@ class ExactCalculation:
         agrees = calculation.agrees(attempt.text if attempt.is_reply and calculation.kind == "text" else said)
         if agrees is None or (not agrees and _may_be_misread(attempt, calculation)):
             return []
+        if not agrees and await _gives_no_answer(query, attempt, context):
+            return []
         if agrees and (other := _other_result(attempt, calculation)):
             agrees, given = False, other
         if agrees:
@@ -41,6 +45,13 @@ class ExactCalculation:
         advice = RepairAdvice(prompt=None if attempt.is_reply else ("calculation", "redo"), shown=attempt.bare)
         message = f"{calculation.statement}, not {given:.80}."
         return [Finding(passed=False, message=message, strength="proof", score=0, advice=advice)]
+
+
+async def _gives_no_answer(query: Query, attempt: Attempt, context: Workspace) -> bool:
+    """A system prompt or an earlier turn may have told the model to give only a hint, or to decline."""
+    if len(query.messages) == 1 or not (attempt.quantity and context.can_call and may_give_no_answer(query, attempt)):
+        return False
+    return await answer_given(context, attempt.text) == []
 
 
 def _other_result(attempt: Attempt, calculation: Calculation) -> str | None:

@@ -10,21 +10,31 @@ from dataclasses import replace
 
 from think2.answers.quantities import Quantity, is_implied, same_quantity, stated_quantities
 from think2.models.base import message_text
-from think2.reasoning.calls.kinds import marked_answer
+from think2.reasoning.calls.kinds import SHORT_ANSWER_WORDS, marked_answer
 from think2.reasoning.calls.reading import bare_answer
 from think2.reasoning.monitors.side_calls import answer_given
 from think2.reasoning.prompts import with_sources
 from think2.reasoning.records.attempt import Attempt
+from think2.reasoning.records.query import Query
 from think2.reasoning.workspace import Workspace
 
 _ASKED_CHARS = 3000
+
+
+def may_give_no_answer(query: Query, attempt: Attempt) -> bool:
+    """True for a free reply of a sentence or more that marks no answer. Its figures may be only a hint."""
+    is_free = attempt.is_reply and not (query.asks_for_value or attempt.reading or marked_answer(attempt.text))
+    return is_free and len(attempt.text.split()) > SHORT_ANSWER_WORDS
 
 
 class Figures:
     def __init__(self, context: Workspace, *, asks_model: bool) -> None:
         self._context, self._asks_model = context, asks_model
         self._read: dict[int, list[Quantity]] = {}
-        """By call, what the model has read as the answer."""
+        """By call, what the model has read as the answer, where code may have misread it."""
+        self._named: dict[int, list[Quantity] | None] = {}
+        self.is_beyond_programs = False
+        """True once a reply is found to give no answer, or results that cannot be matched with a program's."""
 
     def is_unmarked(self, attempt: Attempt) -> bool:
         """True for a reply that marks no answer and has several figures."""
@@ -43,15 +53,40 @@ class Figures:
         """Whether the attempt gives a group's answer. `None` where that is unclear."""
         first = members[0]
         if await asyncio.to_thread(self._agree_as_read, members, attempt):
+            if not await self._keeps_order(first, attempt):
+                self.is_beyond_programs = True
+                return None
             return not self._adds_unit(members, attempt) or None
         for one, other in ((attempt, first), (first, attempt)):
             if other.call not in self._read and await asyncio.to_thread(self._may_be_misread, other, one):
-                can_ask = self._asks_model and self._context.can_call
-                self._read[other.call] = await answer_given(self._context, other.text) if can_ask else []
+                self._read[other.call] = await self._answer_given(other) or []
                 return await self.agree(members, attempt)
             if self._read.get(other.call) == [] and await asyncio.to_thread(self._may_be_misread, other, one):
+                self.is_beyond_programs |= one.is_program and self._named[other.call] == []
                 return None
+        query = self._context.query
+        is_open = may_give_no_answer(query, first) and (len(query.messages) > 1 or self.is_unmarked(first))
+        if attempt.is_program and is_open and await self._answer_given(first) == []:
+            self.is_beyond_programs = True
+            return None
         return False
+
+    async def _answer_given(self, reply: Attempt) -> list[Quantity] | None:
+        if reply.call not in self._named:
+            can_ask = self._asks_model and self._context.can_call
+            self._named[reply.call] = await answer_given(self._context, reply.text) if can_ask else None
+        return self._named[reply.call]
+
+    async def _keeps_order(self, reply: Attempt, program: Attempt) -> bool:
+        """A program lists its results in the order asked. A reply in another order may have swapped them."""
+        if len(program.parts) < 2 or not reply.is_reply:
+            return True
+
+        def follows(stated: Sequence[Quantity]) -> bool:
+            left = iter(stated)
+            return all(any(self._same(said, part, True) for said in left) for part in dict.fromkeys(program.parts))
+
+        return follows(stated_quantities(reply.text)) or follows(await self._answer_given(reply) or [])
 
     def _results(self, attempt: Attempt) -> list[Quantity]:
         return self._read.get(attempt.call) or attempt.parts or [*filter(None, [attempt.quantity])]

@@ -86,7 +86,9 @@ def _findings(subject: Subject, claims: list[Claim], hearing: Hearing) -> list[F
     for claim, ruling, verified in zip(claims, hearing.rulings, hearing.verified, strict=True):
         if ruling.ruled != "none" or claim.path:
             is_shown = verified.is_confirmed if ruling.ruled == "contradicted" else hearing.saw_all
-            found.append(_of_claim(claim, ruling, verified, ruling.rejects and is_shown and is_unlikely))
+            finding = _of_claim(claim, ruling, verified, ruling.rejects and is_shown and is_unlikely)
+            clears = finding.passed or (verified.is_credible and hearing.chance >= SURE)
+            found.append(finding.model_copy(update={"clears": clears}))
     if hearing.whole.rejects:
         message = _closed(f"The judge objects: {hearing.whole.reason or 'it does not do what was asked'}")
         is_fault = is_unlikely and hearing.saw_all

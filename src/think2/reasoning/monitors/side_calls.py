@@ -9,7 +9,7 @@ from think2.answers.quantities import Quantity, read_quantity, same_quantity, st
 from think2.answers.statements import chosen_word
 from think2.models.base import Message, message_text
 from think2.reasoning.prompts import with_sources
-from think2.reasoning.records.steps import Call
+from think2.reasoning.records.steps import Call, Finding
 from think2.reasoning.workspace import Workspace
 from think2.text.numerals import FIGURE
 
@@ -33,14 +33,32 @@ async def same_meaning(context: Workspace, first: str, second: str, *, question:
     return None if verdict is None else verdict == "YES"
 
 
-async def answer_given(context: Workspace, reply: str) -> list[Quantity]:
-    """The figures that the model reads as a reply's answer, as they stand in it. Empty if it names none, or many."""
-    question = context.query.question[-LONGEST_QUOTE:]
+async def answer_given(context: Workspace, reply: str) -> list[Quantity] | None:
+    """The figures that the model reads as a reply's answer, as they stand in it.
+
+    Empty if the reply gives no answer, and `None` if the model names no such figure, or many.
+    """
+    said = await side_call(context, _about_reply(context, "answer_given", reply), "read the answer", 48)
+    if said.strip(" .*").upper() == "NONE":
+        return []
+    stated = stated_quantities(reply)
+    found = {each: next((one for one in reversed(stated) if one == each), None) for each in stated_quantities(said)}
+    return (list(filter(None, found.values())) or None) if len(found) <= _MOST_RESULTS else None
+
+
+async def unless_meant(context: Workspace, reply: str, faults: list[Finding]) -> list[Finding]:
+    """The faults, or none if the model reads them as meant. Code cannot tell a slip from a quiz's false item."""
+    if not (faults and context.can_call):
+        return faults
+    told = " ".join(fault.message for fault in faults[:_MOST_RESULTS])
+    said = await side_call(context, _about_reply(context, "meant", reply, faults=told), "read the intent", 8)
+    return [] if chosen_word(said, "SLIP", "MEANT") == "MEANT" else faults
+
+
+def _about_reply(context: Workspace, prompt: str, reply: str, **values: str) -> str:
     shown = reply if len(reply) <= 2 * LONGEST_QUOTE else f"{reply[:LONGEST_QUOTE]}\n...\n{reply[-LONGEST_QUOTE:]}"
-    prompt = context.setup.prompts.fill("side", "answer_given", question=question, reply=shown)
-    named, stated = stated_quantities(await side_call(context, prompt, "read the answer", 48)), stated_quantities(reply)
-    found = {each: next((said for said in reversed(stated) if said == each), None) for each in named}
-    return list(filter(None, found.values())) if len(found) <= _MOST_RESULTS else []
+    question = context.query.question[-LONGEST_QUOTE:]
+    return context.setup.prompts.fill("side", prompt, question=question, reply=shown, **values)
 
 
 def in_conversation(context: Workspace, prompt: str) -> str:

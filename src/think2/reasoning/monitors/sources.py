@@ -68,7 +68,7 @@ def _screening(query: Query, attempt: Attempt) -> Screening:
     sources = query.source_texts
     # The cache holds its keys, so of large sources it keeps only the latest.
     cached = _cached_screen if sum(map(len, sources)) + len(attempt.text) <= MAX_CACHED_CHARS else _latest_screen
-    return cached(attempt.text, sources, query.request_text, pasted=query.has_only_pasted_sources)
+    return cached(attempt.text, sources, query.request_text, author=query.source_author)
 
 
 def _findings(screening: Screening, attempt: Attempt) -> list[Finding]:

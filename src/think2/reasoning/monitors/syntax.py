@@ -5,6 +5,7 @@ import re
 import textwrap
 import warnings
 
+from think2.reasoning.monitors.side_calls import unless_meant
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Finding
@@ -22,12 +23,16 @@ class Syntax:
         return not attempt.is_program and "```py" in attempt.text
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
-        programs = [attempt.value or ""]
-        if query.kind != "code" or query.kind_inferred:
-            # Prose also shows sessions, fragments and the user's own faulty code.
-            blocks = map(textwrap.dedent, _PYTHON_BLOCK.findall(attempt.text))
-            programs = [b for b in blocks if re.match(r"(?:import|from|def) ", b) and b.strip() not in query.question]
-        return [Finding(passed=False, message=fault, strength="proof") for fault in map(_fault, programs) if fault]
+        if query.kind == "code" and not query.kind_inferred:
+            return _findings([attempt.value or ""])
+        # Prose also shows sessions, fragments and the user's own faulty code.
+        blocks = map(textwrap.dedent, _PYTHON_BLOCK.findall(attempt.text))
+        programs = [b for b in blocks if re.match(r"(?:import|from|def) ", b) and b.strip() not in query.question]
+        return await unless_meant(context, attempt.text, _findings(programs))
+
+
+def _findings(programs: list[str]) -> list[Finding]:
+    return [Finding(passed=False, message=fault, strength="proof") for fault in map(_fault, programs) if fault]
 
 
 def _fault(code: str) -> str | None:

@@ -121,7 +121,7 @@ def _origins(query: Query, attempt: Attempt) -> list[Finding]:
     calls = [*map(ToolCall.read, attempt.tool_calls)]
     score = measure(query, calls)
     judged = [finding for finding in attempt.findings if finding.judged]
-    cleared = {f.path for f in judged if f.passed} - {f.path for f in judged if not f.passed}
+    cleared = {f.path for f in judged if f.clears} - {f.path for f in judged if not f.clears}
     lacking = [argument for argument in score.lacking if argument.field.path not in cleared][:MAX_FAULTS]
     if query.has_media:
         found = [Finding.skipped(f"{_lack(each)} It may be in an image or a file.") for each in lacking]

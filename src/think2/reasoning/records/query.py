@@ -89,9 +89,11 @@ class Query:
         return "\n".join(map(message_text, rest))
 
     @property
-    def has_only_pasted_sources(self) -> bool:
-        roles = {message["role"] for message in self.messages if self._is_source(message)}
-        return roles == {"user"} and not (self.sources or self.inline_sources)
+    def source_author(self) -> str:
+        """The role whose messages are the only sources, with `system` for any instructions. Otherwise empty."""
+        roles = {m["role"] for m in self.messages if self._is_source(m)}
+        roles = {"system" if role in _INSTRUCTION_ROLES else role for role in roles}
+        return roles.pop() if len(roles) == 1 and not (self.sources or self.inline_sources) else ""
 
     def _is_source(self, message: Message) -> bool:
         text = message_text(message)

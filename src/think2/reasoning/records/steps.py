@@ -72,6 +72,8 @@ class Finding(Record):
     """Words that stand in a source."""
     headline: str | None = None
     """The message in short, for a page that shows the span and the quote beside it."""
+    clears: SkipJsonSchema[bool] = Field(default=False, exclude=True, repr=False)
+    """True if the value at `path` is accounted for well enough to be delivered, though perhaps not confirmed."""
     advice: SkipJsonSchema[RepairAdvice | None] = Field(default=None, exclude=True, repr=False)
 
     @classmethod

@@ -30,7 +30,8 @@ _MOST_RESULTS = 8
 # Enough to drop the noise of binary floats, as in 0.1 + 0.2.
 _DIGITS = 12
 _LITERAL = re.compile(r"(?<![\w.])\d{1,30}(?:\.\d{1,30})?(?![\w.]\w)")
-_UNIT = re.compile(r"""^unit ?= ?(["'])([^\d\n]{1,30}?)\1 *(?:#.*)?$""", re.MULTILINE)
+_UNITS = re.compile(r"^units? ?= ?([^#\n]{1,300})", re.MULTILINE)
+_UNIT = re.compile(r"""(["'])([^\d\n]{0,30}?)\1""")
 _ASKED_CHARS = 3000
 
 
@@ -53,7 +54,7 @@ async def solve(context: Workspace, rung: Rung) -> Attempt:
         message = "The program computed no number, so it counts for nothing."
         context.emit(Finding(check="program", passed=False, message=message, call=call.index, strength="hint"))
         return attempt
-    parts = parts if len(parts) > 1 else [_with_unit(parts[0], source or "")]
+    parts = _with_units(parts, source or "")
     text = f"```python\n{source}\n```\n\nThe final answer is {' and '.join(part.text for part in parts)}."
     last = parts[-1]
     result = {"value": last.value, "quantity": last, "parts": parts, "bare": bare_answer(query, last.value, last)}
@@ -82,9 +83,14 @@ def _until_fence(model: Model, _: Request) -> Model:
     return WatchedModel(model, lambda: [FenceWatcher()])
 
 
-def _with_unit(result: Quantity, source: str) -> Quantity:
-    named = None if result.meanings else _UNIT.search(source)
-    whole = read_quantity(f"{result.text} {named[2]}") if named else None
+def _with_units(results: list[Quantity], source: str) -> list[Quantity]:
+    line = _UNITS.search(source)
+    units = [unit for _, unit in _UNIT.findall(line[1])] if line else []
+    return list(map(_with_unit, results, units)) if len(units) == len(results) else results
+
+
+def _with_unit(result: Quantity, unit: str) -> Quantity:
+    whole = read_quantity(f"{result.text} {unit}") if unit and not result.meanings else None
     return whole if whole and whole.value == result.value else result
 
 
