@@ -8,14 +8,23 @@ import pytest
 from tests.scripted import Fail, Say, free_port, last_text, wait_until
 
 
-def test_piped_it_prints_only_the_answer(cli, server):
-    result = cli("ask", "What is 20 + 22?", *server.flags)
-    assert (result.code, result.out, result.err) == (0, "42\n", "")
+@pytest.mark.parametrize(
+    ("arguments", "printed"),
+    [
+        (["What is 20 + 22?"], "42"),
+        (["Ann has 20 + 22 pens. How many?", "--kind", "number"], "42"),
+        (["Ann has 20 + 22 pens. How many?"], "The final answer is 42."),
+    ],
+)
+def test_piped_it_prints_the_bare_value_only_where_one_was_asked_for(cli, server, arguments, printed):
+    result = cli("ask", *arguments, *server.flags)
+    assert (result.code, result.out, result.err) == (0, f"{printed}\n", "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_question_may_come_from_standard_input(cli, server, encoding):
-    assert cli("ask", "-s", "plain", *server.flags, stdin="Café: 1 + 2?\r\n".encode(encoding)).out == "3\n"
+    result = cli("ask", "-s", "plain", *server.flags, stdin="Café: 1 + 2?\r\n".encode(encoding))
+    assert result.out == "The final answer is 3.\n"
     assert last_text(server.requests[0]) == "Café: 1 + 2?"
 
 
@@ -87,10 +96,12 @@ def test_a_plugin_adds_a_strategy_and_a_check(cli, server, tmp_path):
         "    async def run(self, query, context):\n"
         "        return await context.conclude(await context.call(query.messages))\n"
         "STRATEGIES = [Mine()]\n"
-        "CHECKS = [lambda value, text: 'Never three.' if value == '3' else None]\n"
+        "def taboo(value, text):\n"
+        "    return 'Never three.' if value == '3' else None\n"
+        "CHECKS = [taboo]\n"
     )
     result = cli("ask", "1 + 2?", "-s", "mine", "--plugin", plugin, *server.flags)
-    assert (result.out, result.err) == ("3\n", "Doubtful: Never three.\n")
+    assert (result.out, result.err) == ("3\n", "Doubtful: The answer failed the taboo check. Never three.\n")
 
 
 @pytest.mark.parametrize(

@@ -72,11 +72,11 @@ def test_more_samples_pay_only_for_the_further_attempts(calibrate, server):
 
 
 def thinks_at_length(*, draft_is_wrong):
-    """`plain` is right and dear. Under our prompts the model is brief, and wrong where the test says so."""
+    """`plain` is right and dear. With a thinking switch the model is brief, and wrong where the test says so."""
 
     def reply(body):
         first = int(re.search(r"(\d+) \+", str(body["messages"]))[1])
-        if body["messages"][-1]["content"].endswith("less none?"):
+        if "chat_template_kwargs" not in body:
             return Say(arithmetic(body), usage=(10, 990))
         return "The final answer is 1." if draft_is_wrong(first) else arithmetic(body)
 

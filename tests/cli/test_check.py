@@ -65,10 +65,11 @@ def test_a_log_that_grows_or_gains_labels_pays_only_for_what_is_new(check, serve
     questions = ("How many days has a week?", "How many legs has a spider?")
     rows = [{"question": question, "answer": "7", "context": ""} for question in questions]
     write(rows[0])
-    assert check(*server.flags)["statuses"]["checked"] == 1
+    flags = ("--effort", "high", *server.flags)  # below it, a recalled fact is not asked for again
+    assert check(*flags)["statuses"]["checked"] == 1
     server.requests.clear()
     write(rows[0] | {"label": True}, rows[1] | {"label": False, "answer": "6"})
-    report = check(*server.flags)
+    report = check(*flags)
     assert server.requests
     assert not any("week" in json.dumps(request) for request in server.requests)
     doubtful = report["detection"][0]

@@ -80,12 +80,9 @@ def test_columns_named_by_flag(read):
             read(text, columns=columns)
 
 
-def test_without_answers_the_question_gives_the_kind(read, caplog):
+def test_without_answers_no_value_is_asked_for(read, caplog):
     items = read("question,Lösung\nHow many legs do 3 cats have?,12\nWrite a poem about rain.,\n")
-    assert [(item.query.kind, item.query.form, item.gold) for item in items] == [
-        ("number", "short", ()),
-        ("text", "open", ()),
-    ]
+    assert [(item.query.kind, item.query.form, item.gold) for item in items] == [("text", "open", ())] * 2
     assert "'Lösung'" in caplog.text
     assert "--column answer=" in caplog.text
 
