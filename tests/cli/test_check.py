@@ -45,11 +45,11 @@ def exported(cli, *flags):
 def test_the_least_trusted_comes_first_with_its_span_marked(cli, server):
     write({"id": "good", "answer": RIGHT}, {"id": "bad\x1b[2J", "answer": WRONG})
     result = cli("check", "log.jsonl", "--out", "run", *OFFLINE, *server.flags)
-    assert result.out.index("bad") < result.out.index("[[90 days]]") < result.out.index("good")
+    assert result.out.index("bad") < result.out.index("[[90]]") < result.out.index("good")
     assert "\x1b" not in result.out
     assert server.requests == []
     rows = list(csv.DictReader(io.StringIO(cli("export", "run", "--format", "csv").out)))
-    assert [(row["status"], "90 days" in row["faults"]) for row in rows] == [("unchecked", False), ("doubtful", True)]
+    assert [(row["status"], "90" in row["faults"]) for row in rows] == [("unchecked", False), ("doubtful", True)]
     assert think2.Run("run").report()["statuses"] == {"doubtful": 1, "unchecked": 1, "checked": 0}
     assert "0 of 2 outcomes changed" in cli("rescore", "run").out
 
@@ -154,7 +154,7 @@ def test_the_page_marks_spans_keeps_text_as_text_and_fits_a_phone(check, chromiu
     check(*OFFLINE, "--html", "log.html")
     page = chromium.new_page(viewport={"width": 360, "height": 700})
     page.goto(Path("log.html").resolve().as_uri())
-    assert {"90 days", "45"} <= set(page.locator("article.doubtful mark").all_inner_texts())
+    assert {"90", "45"} <= set(page.locator("article.doubtful mark").all_inner_texts())
     assert page.locator("article img, article b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

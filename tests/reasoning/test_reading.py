@@ -3,8 +3,8 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from think2.reasoning.infer import inline_options
 
+from think2.answers.options import inline_options
 from think2.answers.phases import PhaseStream, split_phases
 from think2.answers.statements import chosen_word, confidence_in_words, final_section, stated_confidence
 from think2.client.questions import make_query
