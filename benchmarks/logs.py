@@ -43,9 +43,10 @@ def score(name, flags):
     error = calibration_error(reliability(confidence, np.array([row["label"] for row in rows], float)))
     right, doubtful = {row["text"] for row in rows if row["label"]}, report["detection"][0]
     chosen = [
-        json.loads(line)["completion"][0]["content"] for line in command("export scored --format sft --by verdict")
+        json.loads(line)["completion"][0]["content"]
+        for line in command("export scored --format sft --by verdict --min-confidence 0.9")
     ]
-    pairs = [json.loads(line) for line in command("export scored --format dpo --by verdict")]
+    pairs = [json.loads(line) for line in command("export scored --format dpo --by verdict --min-confidence 0.9")]
     sides = [[pair[side][0]["content"] in right for side in ("chosen", "rejected")] for pair in pairs]
     print(
         f"{name}: {report['labelled_wrong']} of {len(rows)} wrong; doubtful has precision "

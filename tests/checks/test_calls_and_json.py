@@ -27,7 +27,7 @@ def attempt_at(*arguments, findings=()):
 
 
 def judged(path, passed):
-    return Finding(passed=passed, message="", path=path, judged=True, strength="evidence")
+    return Finding(passed=passed, message="", path=path, judged=True, clears=passed, strength="evidence")
 
 
 async def origins(attempt, messages=(ASKED,)):

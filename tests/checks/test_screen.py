@@ -45,8 +45,8 @@ def query_and_attempt(text, **fields):
     ("text", "source", "figures"),
     [
         ("Refunds take 30 days.", "Refunds take 10 days.", ["30"]),
-        ("The staff code is 1234.", "Refunds take 10 days.", ["1234"]),
-        ("The staff code is 1234.", POLICY, ["1234"]),
+        ("Refunds take 1234 days.", "Refunds take 10 days.", ["1234"]),
+        ("Refunds take 1234 days.", POLICY, ["1234"]),
         ("Refunds take 5-7 business days.", "Refunds take 10 days.", ["5", "7"]),
         ("30.", "Refunds take 10 days.", ["30"]),
         ("退货期限为60天。", "退货期限为三十天。", ["60"]),
@@ -100,10 +100,10 @@ def test_what_counting_cannot_assess_is_not_doubted(question, text, source):
 
 
 def test_a_suspicion_causes_no_repair(server):
-    server.script("The staff code is 1234.")
+    server.script("Refunds take 1234 days.")
     with think2.Client(**server.settings) as client:
         answer = client.ask("What applies?", system=POLICY)
-    assert (answer.status, answer.text) == ("doubtful", "The staff code is 1234.")
+    assert (answer.status, answer.text) == ("doubtful", "Refunds take 1234 days.")
     assert all(attempt.evidence.repairs is None for attempt in answer.trace.attempts)
 
 

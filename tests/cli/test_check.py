@@ -120,10 +120,12 @@ def test_too_few_labels_are_refused(check, cli):
 def test_training_rows_from_a_log_by_verdict_or_by_label(check, cli):
     write({"answer": WRONG, "label": True}, {"answer": RIGHT, "label": False}, {"answer": RIGHT})
     check(*OFFLINE)
-    [pair] = exported(cli, "--format", "dpo", "--by", "verdict")
+    assert exported(cli, "--format", "sft", "--by", "verdict") == []
+    by_verdict = ("--by", "verdict", "--min-confidence", 0.9)
+    [pair] = exported(cli, "--format", "dpo", *by_verdict)
     assert (pair["chosen"][0]["content"], pair["rejected"][0]["content"]) == (RIGHT, WRONG)
     assert POLICY in json.dumps(pair["prompt"])
-    assert [row["completion"][0]["content"] for row in exported(cli, "--format", "sft", "--by", "verdict")] == [RIGHT]
+    assert [row["completion"][0]["content"] for row in exported(cli, "--format", "sft", *by_verdict)] == [RIGHT]
     assert [row["completion"][0]["content"] for row in exported(cli, "--format", "sft")] == [WRONG]
     assert exported(cli, "--format", "sft", "--min-confidence", 1) == []
     assert "--by label or verdict" in cli("export", "run", "--format", "sft", "--by", "gold").err

@@ -149,7 +149,7 @@ def test_a_judge_that_fails_or_rejects_everything_leaves_the_screens_verdict(ser
 
 
 def test_the_judge_overrules_the_screen(server):
-    question, reply = "And for both parcels?", "Express shipping costs $30."
+    question, reply = "And for the pair?", "Express shipping costs $30."
     assert think2.check(question, reply, sources=[POLICY], max_calls=0).status == "doubtful"
     server.script(judge(by_words({"": "<q>Express shipping costs $15</q> <calc>2 * 15</calc> derived"})))
     assert check(server, reply, question).status == "checked"

@@ -59,7 +59,7 @@ def test_a_figure_against_the_users_text_is_doubted_but_not_repaired_on_a_suspic
     said = f"You may return your items within {days} of delivery, and refunds take 10 days."
     server.script(said)
     answer = ask(server, "Tell me about your return policy.", system=POLICY, effort="low")
-    assert (answer.text, answer.status, purposes(answer)) == (said, status, ["draft"])
+    assert (answer.text, answer.status, "repair" in purposes(answer)) == (said, status, False)
 
 
 def test_a_refuted_answer_is_not_cleared_by_repeating_it_without_its_working(server):

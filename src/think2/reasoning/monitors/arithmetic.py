@@ -5,7 +5,7 @@ import re
 from think2.answers import same_answer
 from think2.checks.arithmetic import Slip, find_slips
 from think2.models.threads import in_daemon
-from think2.reasoning.calls.kinds import asked_figures, figures_in
+from think2.reasoning.calls.kinds import asked_figures, figures_in, marked_answer
 from think2.reasoning.monitors.side_calls import unless_meant
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
@@ -46,8 +46,9 @@ class Arithmetic:
 
 
 def _is_working(query: Query, text: str, faults: list[Finding]) -> bool:
-    """True if a false step is in the thinking, or if the reply works on two of the question's figures."""
-    return any(fault.span is None for fault in faults) or len(asked_figures(query) & figures_in(text)) > 1
+    """True if a false step is in the thinking, or the reply marks an answer or uses two of the question's figures."""
+    is_answering = marked_answer(text) is not None or len(asked_figures(query) & figures_in(text)) > 1
+    return is_answering or any(fault.span is None for fault in faults)
 
 
 def _new_slips(query: Query, text: str) -> list[Slip]:

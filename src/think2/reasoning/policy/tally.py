@@ -148,7 +148,8 @@ class Tally:
             self._recount()
 
     def _trades_fault_for_suspicion(self, repair: Vote, root: int) -> bool:
-        return self.votes[root].is_broken and not (repair.is_broken or repair.evidence.cut_off)
+        faulty = self.votes[root]
+        return faulty.is_broken and faulty.tier <= repair.tier and not (repair.is_broken or repair.evidence.cut_off)
 
     def _vote(self, index: int) -> Vote:
         evidence = self.attempts[index]

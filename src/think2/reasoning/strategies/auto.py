@@ -37,9 +37,10 @@ async def regulate(context: Context, regulator: Regulator) -> Answer:
     if first.tool_calls and first.faults and not best.faults:
         notes.append(f"A faulty call was withheld. {first.faults[0].message}")
     best = best.model_copy(update={"findings": await _bearing_findings(context, best, stop)})
-    if best.is_reply and not best.reading and not best.bare and any(each.declined for each in context.attempts):
+    has_value = best.reading or context.query.asks_for_value or best.is_decided
+    if best.is_reply and not has_value and any(each.declined for each in context.attempts):
         # The model saw nothing to compute, so the figure that was read from its reply is no answer.
-        best = best.model_copy(update={"value": best.text.strip(), "quantity": None})
+        best = best.model_copy(update={"value": best.text.strip(), "quantity": None, "bare": None})
     answer = context.deliver(best, stop, *notes)
     answer = answer.model_copy(update={"calibrated": regulator.plan.calibrated and not regulator.interruption})
     if not context.keep_draft and (vetoes := _vetoes(best)):
