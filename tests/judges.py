@@ -11,6 +11,15 @@ def is_judging(body):
     return "<claims>" in str(body["messages"][-1]["content"])
 
 
+def is_sorting(body):
+    return "can only look things up" in str(body["messages"][-1]["content"])
+
+
+def apart_from_judge(server):
+    """The server's requests, less the judge's own."""
+    return [body for body in server.requests if not (is_judging(body) or is_sorting(body))]
+
+
 def claims_in(body):
     listed = last_text(body).partition("<claims>\n")[2].partition("\n</claims>")[0]
     return re.findall(r"(?m)^(\d+)\. (.*)$", listed)
@@ -34,6 +43,10 @@ def judge(rule, *, whole="ok", chance=None, heeds_controls=True):
     return answer
 
 
+UNSURE = judge(lambda _: "supported", chance=0.8)
+"""Confirms nothing, and finds no fault."""
+
+
 def by_words(verdicts, otherwise="none"):
     """A rule that gives the line of the first key which the claim holds."""
     return lambda claim: next((line for words, line in verdicts.items() if words in claim), otherwise)
@@ -46,8 +59,10 @@ def with_judge(judging, *replies, read_only="NONE"):
     def answer(body):
         if is_judging(body):
             return judging(body)
-        if "can only look things up" in str(body["messages"][-1]["content"]):
+        if is_sorting(body):
             return read_only
+        if "SLIP or MEANT" in last_text(body):
+            return "SLIP"
         reply = left.pop(0) if len(left) > 1 else left[0]
         return reply(body) if callable(reply) else reply
 

@@ -288,9 +288,9 @@ def test_a_reply_without_thinking_is_delivered_only_if_a_program_confirms_it(sta
     server.script(thinker(TOO_LOW, "Charge $61.54.", "answer = 40 / (1 - 0.35)"))
     reply = proxy.reply(MARGIN)
     assert (reply.content, reply.think2["status"]) == ("Charge $61.54.", "checked")
-    assert purposes(reply) == ["program", "quick", "draft"]
-    assert server.requests[2]["messages"] == [{"role": "user", "content": MARGIN}]
-    assert "chat_template_kwargs" not in server.requests[2]
+    assert purposes(reply) == ["program", "quick", "read the answer", "draft"]
+    assert server.requests[-1]["messages"] == [{"role": "user", "content": MARGIN}]
+    assert "chat_template_kwargs" not in server.requests[-1]
 
 
 @pytest.mark.parametrize("fields", [{"stream": True}, {"reasoning_effort": "high"}])

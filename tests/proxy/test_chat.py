@@ -4,6 +4,7 @@ import openai
 import pytest
 
 import think2
+from tests.judges import apart_from_judge
 from tests.proxy.replies import CALLS, PHASED, PROBLEM, SEVEN, TOOLS, asking, calling_tools
 from tests.scripted import Fail, Say
 from think2.reasoning.records.trace import Answer
@@ -78,8 +79,8 @@ def test_a_tool_loop_survives_whole(proxy, server, stream):
     messages.append({"role": "assistant", "content": None, "tool_calls": first.tool_calls})
     messages += [{"role": "tool", "tool_call_id": call["id"], "content": "sun"} for call in CALLS]
     assert proxy.reply(messages, tools=TOOLS, stream=stream).content == "Sunny in both."
-    assert [request["tools"] for request in server.requests] == [TOOLS, TOOLS]
-    assert server.requests[1]["messages"] == messages
+    assert [request["tools"] for request in apart_from_judge(server)] == [TOOLS, TOOLS]
+    assert apart_from_judge(server)[1]["messages"] == messages
 
 
 @pytest.mark.parametrize("model", ["think2/vote", "think2/brown", "think2/plain"])
@@ -99,7 +100,7 @@ def test_a_demanded_tool_gets_the_callers_own_messages(proxy, server):
     server.script(calling_tools())
     question = "What is 3 + 4, and the weather in Zürich and Oslo?"
     assert proxy.reply(question, tools=TOOLS, tool_choice="required").tool_calls == CALLS
-    [request] = server.requests
+    [request] = apart_from_judge(server)
     assert (request["messages"], request["tool_choice"]) == (asking(question)["messages"], "required")
 
 

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from tests.judges import by_words, judge, with_judge
 from tests.scripted import Fail, Say, wait_until
 from think2.proxy.service import Service
 
@@ -61,7 +62,8 @@ def test_a_conversation_by_keyboard_survives_a_reload(proxy, server, visit):
 
 
 def test_a_doubted_statement_is_marked_and_shows_the_sources_words(proxy, server, visit):
-    server.script("Happy 😀 to help. Items can be returned within **60 days** of delivery.")
+    judging = judge(by_words({"60 days": "<q>within 30 days</q> contradicted"}))
+    server.script(with_judge(judging, "Happy 😀 to help. Items can be returned within **60 days** of delivery."))
     page = visit(proxy, "/chat", **PHONE)
     attach(page, "policy.txt", POLICY.encode("utf-16"))
     page.locator("#attached [aria-busy=false]").wait_for()

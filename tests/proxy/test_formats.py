@@ -2,6 +2,7 @@ import openai
 import pydantic
 import pytest
 
+from tests.judges import apart_from_judge
 from tests.proxy.replies import SEVEN, asking
 from tests.scripted import Say
 from think2.reasoning.policy import Profile, Rung, builtin_policy
@@ -33,7 +34,7 @@ def test_parsed_output_is_the_reply_to_the_callers_own_request(proxy, server):
     completion = proxy.sdk.chat.completions.parse(**asking(), response_format=Report)
     assert completion.choices[0].message.parsed.result.total == 7
     assert completion.think2["status"] == "checked"
-    [request] = server.requests
+    [request] = apart_from_judge(server)
     assert (request["messages"], request["response_format"]["type"]) == (asking()["messages"], "json_schema")
 
 
@@ -48,7 +49,7 @@ def test_a_papers_prompt_reasons_first_and_then_writes_the_json(proxy, server, s
 def test_a_reply_that_breaks_the_schema_is_told_the_fault(proxy, server, stream):
     server.script(MISTYPED, GOOD)
     assert proxy.reply(response_format=FORMAT, stream=stream).content == GOOD
-    assert "$.result.total" in server.requests[-1]["messages"][-1]["content"]
+    assert "$.result.total" in apart_from_judge(server)[-1]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize("question", ["What is 3 + 4?", "Write a poem about 3 + 4."])
@@ -58,10 +59,10 @@ def test_invalid_json_is_never_content(proxy, stream, question):
     assert "did not keep to the format" in reply.refusal
 
 
-def test_material_to_be_formatted_gets_one_call(proxy, server):
+def test_material_to_be_formatted_gets_one_reply(proxy, server):
     server.script(GOOD)
     assert proxy.reply("Ann has seven cats.", response_format=FORMAT).content == GOOD
-    [request] = server.requests
+    [request] = apart_from_judge(server)
     assert request["messages"][0]["content"].startswith("Ann has seven cats.")
 
 

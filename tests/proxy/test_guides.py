@@ -32,7 +32,7 @@ VERDICTS = {
     "Sale items": "<q>Sale items cannot be returned.</q> supported",
     "original payment": "<q>Refunds go to the original payment method.</q> supported",
     "INV-2041": "<q>Invoice No. INV-2041</q> supported",
-    "2025-03-04": "<q>Due date: 3 April 2025</q> contradicted: 4 March is the invoice date",
+    "2025-03-04": "<q>Due date: 3 April 2025</q> contradicted: the due date is 2025-04-03; 4 March is the invoice date",
     "2025-04-03": "<q>Due date: 3 April 2025</q> supported",
     "lines[0]": "<q>Copy paper  10   4.50        45.00</q> supported",
     "lines[1]": "<q>Toner       2    80.00       160.00</q> supported",

@@ -7,6 +7,7 @@ import anthropic
 import pydantic
 import pytest
 
+from tests.judges import judge, with_judge
 from tests.proxy.replies import CALLS, SEVEN, calling_tools, events
 from tests.scripted import Fail, Say
 from tests.text.test_documents import pdf
@@ -106,7 +107,8 @@ def test_an_answer_is_held_to_a_pdf_and_a_damaged_one_is_refused(sdk, server):
         source = {"type": "base64", "media_type": "application/pdf", "data": base64.b64encode(data).decode()}
         return [{"type": "document", "source": source}, {"type": "text", "text": "What is the policy on returns?"}]
 
-    server.script("Items can be returned within 60 days.")
+    judging = judge(lambda _: "<q>within 30 days</q> contradicted")
+    server.script(with_judge(judging, "Items can be returned within 60 days."))
     _, report = ask(sdk, about(pdf("Items can be returned within 30 days.")))
     assert report["status"] == "doubtful"
     assert "30 days" in report["findings"][0]["quote"]

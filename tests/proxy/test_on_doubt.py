@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import openai
 import pytest
 
+from tests.judges import UNSURE, apart_from_judge, judge, with_judge
 from tests.proxy.replies import REFUND, SHOP_TOOLS, TOOLS, call_to, calling, calling_all, calling_tools
 from tests.proxy.test_messages import ask, connect  # noqa: F401
 from tests.proxy.test_responses import respond
@@ -47,11 +48,11 @@ def send(request, start, stream, connect):  # noqa: F811
 
 def test_an_answer_is_reported_repaired_or_blocked(send, server):
     question = "Tell me about returns."
-    server.script(WRONG, RIGHT)
+    server.script(with_judge(UNSURE, WRONG, RIGHT))
     assert send(question, "report").said == (WRONG, [], "doubtful")
-    assert len(server.requests) == 1
+    assert "A check of your reply" not in str(server.requests)
     for mode in ("repair", "block"):
-        server.script(WRONG, RIGHT)
+        server.script(with_judge(UNSURE, WRONG, RIGHT))
         assert send(question, mode).said == (RIGHT, [], "unchecked")
     server.script(WRONG)
     blocked = send(question, "block")
@@ -65,7 +66,7 @@ def test_a_suspicion_is_blocked_but_not_repaired(send, server):
     assert send("Tell me about returns.", "repair").said == (INVENTED, [], "doubtful")
     blocked = send("Tell me about returns.", "block")
     assert (blocked.said, "30 days" in blocked.shown) == ((SORRY, [], "doubtful"), False)
-    assert len(server.requests) == 2
+    assert len(apart_from_judge(server)) == 2
 
 
 def test_a_call_is_reported_repaired_or_blocked(send, server):
@@ -73,7 +74,9 @@ def test_a_call_is_reported_repaired_or_blocked(send, server):
         server.script(calling(BAD), calling(GOOD))
         assert send(REFUND, mode, tools=True).said == ("", [order], status)
     server.script(calling(BAD, "Refunding."))
-    assert send(REFUND, "repair", tools=True).said == ("Refunding.", ["B-7734"], "doubtful")
+    withheld = send(REFUND, "repair", tools=True)
+    assert (withheld.said[1:], withheld.report["stop_reason"]) == (([], "doubtful"), "call_withheld")
+    assert "Refunding" not in withheld.said[0]
     assert send(REFUND, "block", tools=True).said == (SORRY, [], "doubtful")
 
 
@@ -98,7 +101,7 @@ def test_words_that_were_streamed_stand_before_what_replaces_a_call(proxy, serve
 def test_a_demanded_call_is_checked_too(proxy, server, stream, model):
     server.script(calling(BAD), calling(GOOD))
     assert proxy.reply(REFUND, model, tools=SHOP_TOOLS, tool_choice="required", stream=stream).tool_calls == [GOOD]
-    assert {request["tool_choice"] for request in server.requests} == {"required"}
+    assert {request["tool_choice"] for request in apart_from_judge(server)} == {"required"}
 
 
 @pytest.mark.parametrize(
@@ -122,11 +125,12 @@ def test_a_server_that_ignores_the_choice_of_tools_is_found_out(start, server, f
     assert fault in reply.think2["findings"][0]["message"]
 
 
-def test_a_call_that_runs_ahead_of_a_look_up_is_dropped_at_no_cost(proxy, server, stream):
+def test_a_call_that_runs_ahead_of_a_look_up_is_dropped_with_no_repair(proxy, server, stream):
     def delivered(*calls):
-        server.script(calling_all(*calls), "Which order?")
+        server.script(with_judge(UNSURE, calling_all(*calls), "Which order?"))
+        server.requests.clear()
         reply = proxy.reply(f"Get the weather in Oslo. {REFUND}", tools=[*SHOP_TOOLS, *TOOLS], stream=stream)
-        return [call["function"]["name"] for call in reply.tool_calls], reply.think2["usage"]["calls"], reply.finish
+        return [call["function"]["name"] for call in reply.tool_calls], len(apart_from_judge(server)), reply.finish
 
     look_up = call_to("weather", city="Oslo")
     assert delivered(look_up, BAD) == (["weather"], 1, "tool_calls")
@@ -135,7 +139,7 @@ def test_a_call_that_runs_ahead_of_a_look_up_is_dropped_at_no_cost(proxy, server
 
 def test_json_is_blocked_with_a_refusal_and_a_request_may_choose_otherwise(start, server, stream):
     proxy, wrong = start(on_doubt="block"), '{"total": 100}'
-    server.script(wrong)
+    server.script(with_judge(judge(lambda _: "<q>Total: $108.00</q> contradicted"), wrong))
     asked = {"question": "Extract:\nSubtotal: $100.00\nTotal: $108.00", "response_format": {"type": "json_object"}}
     blocked = proxy.reply(**asked, stream=stream, extra_body={"think2": {"block_reply": SORRY}})
     assert (blocked.content, blocked.refusal, blocked.think2["parsed"]) == ("", SORRY, None)
@@ -148,7 +152,7 @@ def test_a_sloppy_tool_schema_does_not_break_an_application(proxy, server):
     tools = [{"type": "function", "function": {"name": "refund", "parameters": {"type": "dict"}}}]
     reply = proxy.reply(REFUND, tools=tools)
     assert (reply.tool_calls, reply.think2["status"]) == ([GOOD], "unchecked")
-    assert "was not checked. Tool 'refund'" in reply.think2["findings"][0]["message"]
+    assert "only partly checked" in reply.think2["findings"][0]["message"]
 
 
 def test_an_unknown_mode_is_refused(proxy, cli, server):

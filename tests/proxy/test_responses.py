@@ -1,6 +1,7 @@
 import openai
 import pytest
 
+from tests.judges import apart_from_judge
 from tests.proxy.replies import CALLS, PHASED, SEVEN, calling_tools
 from tests.proxy.test_formats import GOOD, Report
 from tests.scripted import Say
@@ -33,7 +34,7 @@ def test_a_tool_loop(proxy, server, stream):
     first = proxy.sdk.responses.create(model="think2", input=items, tools=[TOOL])
     items += [*first.output, *({"type": "function_call_output", "call_id": c["id"], "output": "sun"} for c in CALLS)]
     assert respond(proxy, stream, input=items, tools=[TOOL]).output_text == "Sunny."
-    sent = server.requests[1]
+    sent = apart_from_judge(server)[1]
     assert sent["tools"][0]["function"]["name"] == "weather"
     assert sent["messages"][1:] == [
         {"role": "assistant", "content": None, "tool_calls": CALLS},

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import think2
-from tests.judges import judge, with_judge
+from tests.judges import UNSURE, with_judge
 from tests.proxy.replies import REFUND, SHOP_TOOLS, TOOLS, call_to, calling
 
 RIGHT = call_to("refund", order_id="A-1001", amount=63)
@@ -22,8 +22,7 @@ FAULTY = {
 
 
 def script(server, *replies):
-    """The judge confirms nothing, and finds no fault."""
-    server.script(with_judge(judge(lambda _: "supported", chance=0.8), *replies))
+    server.script(with_judge(UNSURE, *replies))
 
 
 def ask(server, question=REFUND, **options):
