@@ -46,7 +46,7 @@ def serving() -> Iterator[tuple[Scripted, Running]]:
 
 
 def replay() -> Iterator[Turn]:
-    """Nothing recorded answers a program or a repair: a program is declined, and a repair is a marked stand-in."""
+    """Nothing recorded answers a later call: a program is declined, and the judge or a repair gets a stand-in."""
     with serving() as (server, proxy):
         for row in rows("chat_mtbench"):
             messages, [recorded] = row["meta"]["messages"], row["responses"]
