@@ -136,7 +136,9 @@ def test_a_judge_that_always_agrees_gets_nothing_checked(name, figure, change, b
 
 @pytest.mark.parametrize("reply", [RIGHT, "Refunds take 30 days."])
 @pytest.mark.parametrize(
-    "judging", [Fail(500), "I think it is fine.", judge(lambda _: "absent", heeds_controls=False)], ids=str
+    "judging",
+    [Fail(500), "I think it is fine.", judge(lambda _: "absent", heeds_controls=False)],
+    ids=["error", "no verdicts", "rejects all"],
 )
 def test_a_judge_that_fails_or_rejects_everything_leaves_the_screens_verdict(server, reply, judging):
     server.script(reply, judging)
