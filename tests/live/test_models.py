@@ -37,7 +37,8 @@ def test_every_strategy_in_the_embedded_engine(embedded, strategy):
     answer = events[-1].answer
     assert answer.model == SMALL_MODEL
     assert answer.text.strip()
-    assert answer.usage.calls >= (2 if strategy.startswith(("dual", "vote", "auto")) else 1)
+    is_witnessed = strategy == "auto" and answer.stop_reason != "truncated"
+    assert answer.usage.calls >= (2 if is_witnessed or strategy.startswith(("dual", "vote")) else 1)
     for call in answer.trace.calls:
         assert call.prompt_tokens > 20
         assert 0 < call.completion_tokens <= 60

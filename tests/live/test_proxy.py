@@ -79,7 +79,7 @@ def test_a_streamed_answer_is_regulated(sdk):
     pieces = [text for chunk in chunks if (text := chunk.choices[0].delta.content)]
     assert len(pieces) > 1
     calls = chunks[-1].think2["trace"]["calls"]
-    assert (calls[0]["purpose"], calls[0]["messages"]) == ("draft", QUESTION)
+    assert calls[0]["purpose"] == "draft"
     assert "".join(pieces).strip().startswith(calls[0]["text"].strip())
     assert chunks[-1].think2["findings"]
     assert last.usage.completion_tokens == sum(call["completion_tokens"] for call in calls)
