@@ -102,3 +102,19 @@ def test_with_no_judge_a_persona_is_no_reason_to_doubt_what_the_model_recalls():
     persona = "You are a senior engineer. Answer briefly, prefer the standard library, and say when you are unsure."
     reply = "PostgreSQL listens on port 5432."
     assert think2.check("Which port does it use?", reply, system=persona, max_calls=0).status == "unchecked"
+
+
+def test_a_program_that_repeats_itself_is_stopped_early_and_counts_for_nothing():
+    class Looping:
+        name = "looping"
+
+        async def stream(self, request):
+            is_program = "Python program" in request.messages[-1]["content"]
+            for piece in ["```python\n", *["answer = 6 * 8\n"] * 100] if is_program else ["She has 6 * 7 = 42 pens."]:
+                yield think2.Delta(piece)
+            yield think2.Finish()
+
+    answer = think2.ask("Ann has 6 boxes of 7 pens. How many pens has she?", model=Looping())
+    program = answer.trace.calls[1]
+    assert (answer.value, answer.status, program.finish_reason) == ("42", "checked", "loop")
+    assert len(program.text) < 600
