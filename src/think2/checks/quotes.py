@@ -44,11 +44,12 @@ def verify(claims: Sequence[Claim], rulings: Sequence[Ruling], sources: SourceIn
     spans = [[span for found in each if found for span in found] for each in located]
     nearby = [" \n".join(sources.text[max(0, a - _NEARBY) : b + _NEARBY] for a, b in each) for each in spans]
     known = [_values(find_numbers(text)) for text in nearby]
-    inputs = set().union(*known, _values(find_numbers(asked)))
+    given = _values(find_numbers(asked))
+    inputs = given.union(*known)
     # 20% more is times 1.2.
     inputs |= {1 + sign * value / 100 for value in inputs if 0 < value < 100 for sign in (1, -1)}
     results, calculations = _calculate(rulings, inputs)
-    shared = results | _values(find_numbers(asked))
+    shared = results | given
     figures = [_figures(claim.said) for claim in claims]
     for own, stated, ruling in zip(known, figures, rulings, strict=True):
         shared |= _values(each for each in stated if ruling.accepts and _is_among(each, own))

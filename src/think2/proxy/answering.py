@@ -13,13 +13,13 @@ from think2.proxy.narration import Narrator
 from think2.proxy.reply import Channel, Reply
 from think2.proxy.request import BOOKKEEPING, ChatRequest
 from think2.proxy.service import Service
+from think2.reasoning.calls.kinds import JSON_OPENINGS
 from think2.reasoning.calls.wrappers import CallSpec
 from think2.reasoning.records.events import Call, CallStarted, Event, Text
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.context import Context
 
 _BROKE_OFF = "The upstream's reply broke off after a part of it was sent. Ask again."
-_JSON_OPENINGS = ("{", "[", "```json")
 
 
 class Answering:
@@ -186,8 +186,8 @@ class Answering:
         if not self.context.has_sent_text:
             text = self._opening = self._opening + text
             start = text.lstrip()
-            self._holds = self._may_replace and start.startswith(_JSON_OPENINGS)
-            if self._holds or not start or (self._may_replace and _JSON_OPENINGS[-1].startswith(start)):
+            self._holds = self._may_replace and start.startswith(JSON_OPENINGS)
+            if self._holds or not start or (self._may_replace and JSON_OPENINGS[-1].startswith(start)):
                 return
             self.context.has_sent_text = True
         self._say("content", text)

@@ -17,6 +17,7 @@ MAX_CACHED_CHARS = 400_000
 
 _MAX_SENTENCES_A_WORD = 200
 """A word in more sentences than this tells them apart too little to be worth the time."""
+_SHORTEST_EXCERPT = 1000
 _MAX_QUERY_CHARS = 1000
 _HITS = 40
 _GAP = "\n[…]\n"
@@ -89,6 +90,11 @@ def passages_of(sources: tuple[str, ...]) -> Passages:
 
 
 _cached = lru_cache(maxsize=8)(Passages)
+
+
+def shorter_excerpt(chars: int) -> int:
+    """The size to try after a model has refused this one as too long, or 0 if that would be too little to use."""
+    return chars // 3 if chars // 3 >= _SHORTEST_EXCERPT else 0
 
 
 def passages_for(question: str, sources: Sequence[str], max_chars: int) -> str:

@@ -14,6 +14,7 @@ from think2.text.prose import first_sentence
 from think2.text.quantities import whole_quantity
 
 SHORT_ANSWER_WORDS = 6
+JSON_OPENINGS = ("{", "[", "```json")
 
 # The request stands at the start or the end of a long message.
 _EDGE = 1500
@@ -26,7 +27,7 @@ def as_answered(query: Query, text: str) -> Query:
     """The query with the kind of answer that this reply gives. It is unchanged where the whole reply is the answer."""
     if query.form == "short" or not text.strip():
         return query
-    if query.schema or text.lstrip().startswith(("{", "[", "```json")):
+    if query.schema or text.lstrip().startswith(JSON_OPENINGS):
         is_one_result = len(FIGURE.findall(text)) == 1 and not query.source_texts and _works_out_number(query, text)
         return query.inferred("number") if is_one_result and query.schema else query
     if query.is_question:

@@ -35,7 +35,7 @@ _SCREENS: tuple[Monitor, ...] = (Fields(), ArgumentOrigins())
 
 
 def exact_monitors() -> tuple[Monitor, ...]:
-    """The built-in monitors of prose that call no model."""
+    """The built-in monitors of prose, less the judge. They call the model only to ask how a fault was meant."""
     return (*_PROOFS, Sources())
 
 

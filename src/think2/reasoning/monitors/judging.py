@@ -11,7 +11,7 @@ from think2.checks.claims import Claim
 from think2.checks.controls import control_claims
 from think2.checks.quotes import Verified, verify
 from think2.checks.rulings import Ruling, as_data, read_judgement
-from think2.checks.screen.passages import passages_for
+from think2.checks.screen.passages import passages_for, shorter_excerpt
 from think2.errors import ContextOverflowError
 from think2.models.base import message_text
 from think2.models.threads import in_daemon
@@ -26,7 +26,6 @@ Subject = Literal["reply", "json", "calls"]
 
 _TOKENS_A_CLAIM, _TOKENS_FOR_WHOLE = 80, 200
 _DEFINITION_CHARS = 6000
-_SHORTEST_EXCERPT = 1000
 _QUESTION_CHARS = 2000
 
 
@@ -65,7 +64,7 @@ async def hear(context: Workspace, attempt: Attempt, subject: Subject, claims: S
             )
             break
         except ContextOverflowError:
-            if (room := room // 3) < _SHORTEST_EXCERPT:
+            if not (room := shorter_excerpt(room)):
                 raise
             context.budget.calls -= 1  # a prompt that was refused cost nothing
             shown = [await in_daemon(lambda: passages_for(attempt.answer or "", quotable, room))]
@@ -80,7 +79,7 @@ async def hear(context: Workspace, attempt: Attempt, subject: Subject, claims: S
         return None
     rulings = [ruling for place, ruling in enumerate(judgement.claims) if place not in places]
     texts = [*quotable, *_definitions(query, attempt)]
-    asked = query.question[-_QUESTION_CHARS:] if query.is_question and len(query.question) < _QUESTION_CHARS else ""
+    asked = query.question if query.is_question and len(query.question) < _QUESTION_CHARS else ""
     verified = await in_daemon(lambda: verify(claims, rulings, SourceIndex(texts), asked))
     return Hearing(rulings, verified, judgement.whole, judgement.chance, shown is quotable and not query.excerpt)
 

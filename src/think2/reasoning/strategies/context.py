@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
-from think2.checks.screen.passages import passages_for
+from think2.checks.screen.passages import passages_for, shorter_excerpt
 from think2.errors import ContextOverflowError
 from think2.reasoning.calls.budget import CapReached
 from think2.reasoning.calls.caller import ToolsCalled
@@ -24,7 +24,6 @@ from think2.reasoning.workspace import Workspace
 ONE_RUNG = builtin_policy([Rung(name="attempt", model="", prompt="")])
 """Weighs the attempts of a strategy that makes them all in one way."""
 
-_SHORTEST_EXCERPT = 1000
 _CUT_OFF = {
     "length": "The reply was cut off at the token limit. Raise --max-tokens.",
     "token_cap": "The reply was cut off by the cap on tokens.",
@@ -63,7 +62,7 @@ class Context(Workspace):
             try:
                 return await strategy.run(self.query, self)
             except ContextOverflowError:
-                if self.calls or self.attempts or (room := room // 3) < _SHORTEST_EXCERPT:
+                if self.calls or self.attempts or not (room := shorter_excerpt(room)):
                     raise
             self.budget.calls = 0  # a prompt that was refused cost nothing
             excerpt = await asyncio.to_thread(passages_for, self.query.question, self.query.sources, room)
