@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 MAX_CHARS = 250_000
 """A longer text is shown as it was written."""
-_SYNTAX = re.compile(r"[\n\\$*`\[]|^\W|^\d+[.)]")
+_SYNTAX = re.compile(r"[\n\\$*_~@`\[]|://|^\W|^\d+[.)]")
+_CELL_BREAK = re.compile(r"&lt;br ?/?&gt;", re.IGNORECASE)
 # Control characters, halves of surrogate pairs, and the marks that reorder text on screen.
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -28,7 +29,8 @@ class Mark(NamedTuple):
 def to_html(text: str, *, marks: Iterable[Mark] = (), links: bool = False, verbatim: bool = False) -> str:
     """One `<div class="markup">`. It holds no HTML of the text's own, fetches nothing, and loses no word.
 
-    `links` makes Markdown links to http(s) addresses clickable. `verbatim` reads neither Markdown nor TeX.
+    A web or e-mail address is a link. `links` also draws `[label](address)`, which hides its address.
+    `verbatim` reads neither Markdown nor TeX.
     """
     from think2.markup.syntax import parser
 
@@ -59,7 +61,7 @@ class _Writer:
 
     def __init__(self, source: str, marks: Sequence[Mark]) -> None:
         self._source, self._marks, self._cursor = source, marks, 0
-        self._address = ""
+        self._address, self._in_table = "", False
 
     def write(self, tokens: Sequence["Token"]) -> str:
         return "".join(map(self._token, tokens))
@@ -69,9 +71,8 @@ class _Writer:
             case "inline":
                 return self.write(token.children or ())
             case "text" | "text_special":
-                return self.text(token.content)
-            case "softbreak" | "hardbreak":
-                return "<br>"
+                html = self.text(token.content, "<br>")
+                return _CELL_BREAK.sub("<br>", html) if self._in_table else html
             case "code_inline":
                 return f"<code>{self.text(token.content)}</code>"
             case "fence":
@@ -89,11 +90,10 @@ class _Writer:
                 address = escape(self._address)
                 return f'<a href="{address}" title="{address}" rel="noopener noreferrer nofollow" target="_blank">'
             case "link_close":
-                return f"{self._skip(self._address)}</a>"
-            case "table_open":
-                return '<div class="wide" tabindex="0"><table>'
-            case "table_close":
-                return "</table></div>"
+                return "</a>" if token.info == "auto" else f"{self._skip(self._address)}</a>"
+            case "table_open" | "table_close":
+                self._in_table = token.nesting > 0
+                return '<div class="wide" tabindex="0"><table>' if self._in_table else "</table></div>"
         return "" if token.hidden else f"<{'/' if token.nesting < 0 else ''}{token.tag}>"
 
     def _formula(self, token: "Token") -> str:
@@ -102,10 +102,10 @@ class _Writer:
         spans = [self._find(line) for line in token.content.split("\n")] if self._marks else [(0, 0)]
         return self._marked(mathml, spans[0][0], spans[-1][1])
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, newline: str = "\n") -> str:
         if not self._marks:
-            return escape(text, quote=False)
-        return "\n".join(map(self._line, text.split("\n")))
+            return escape(text, quote=False).replace("\n", newline)
+        return newline.join(map(self._line, text.split("\n")))
 
     def _line(self, line: str) -> str:
         start, end = self._find(line)
