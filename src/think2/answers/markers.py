@@ -1,4 +1,8 @@
-"""Finding the places where a reply says "this is my answer", whatever the kind of answer."""
+"""Finding the places where a reply says "this is my answer", whatever the kind of answer.
+
+The words of each language are in `text/tables`. "My previous answer is 10" never counts, and "If tax applies, the
+answer is 14" counts only if nothing else is marked.
+"""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Answers that are one number."""
+"""Answers that are one number.
+
+Two may differ by a millionth, and by less when the gold is under 0.1. A gold is written with a decimal point.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Building the request body for a given server, and adapting it when the server refuses a field."""
+"""Building the request body for a given server, and adapting it when the server refuses a field.
+
+A caller's own field is sent as given, and a refusal drops it for that value only. Cache marks are stripped only where
+the server refuses them by name. A thinking budget is three quarters of the reply's cap, within the server's limits.
+"""
 
 import hashlib
 import json

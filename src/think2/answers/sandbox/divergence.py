@@ -1,4 +1,9 @@
-"""Detect programs whose result in Monty could silently differ from their result in CPython."""
+"""Detect programs whose result in Monty could silently differ from their result in CPython.
+
+In Monty, generators and some iterators are finished lists, sets keep the order of insertion, most special methods are
+never called, and `re` treats empty matches and the end of a text differently. A broad `except` would hide a missing
+feature. The check does not follow a set or a list into a function.
+"""
 
 import ast
 

@@ -7,7 +7,11 @@ MIB = 2**20
 
 @dataclass(frozen=True)
 class Limits:
-    """The caps on one run. CPU time and memory are per process; `processes` counts threads too."""
+    """The caps on one run. CPU time and memory are per process; `processes` counts threads too.
+
+    In a container, memory is per run. `disk_bytes` is split between `/tmp` and `/dev/shm`, the only writable folders;
+    with no sandbox it is per file. MBPP's slowest reference solution takes about 5 seconds of CPU.
+    """
 
     cpu_seconds: int = 20
     wall_seconds: float = 120

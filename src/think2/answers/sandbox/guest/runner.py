@@ -1,4 +1,8 @@
-"""Run the code, then the tests, and report one verdict."""
+"""Run the code, then the tests, and report one verdict.
+
+The code is a module named `solution`, and `input()` fails at once. Hashes and `random` are seeded, so a fault repeats.
+Exiting early, printing a verdict and returning an object that equals everything are failures.
+"""
 
 import ast
 import os
