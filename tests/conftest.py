@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import io
 import os
@@ -17,6 +18,9 @@ settings.load_profile("seeded")
 # A background job starts with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The cycle collector would otherwise walk every imported module again and again.
+gc.set_threshold(50_000)
+
 SHARED_DIR = os.environ.get("THINK2_SHARED_DIR")
 EVERYTHING = bool(os.environ.get("THINK2_TEST_EVERYTHING"))
 
@@ -33,7 +37,7 @@ def has_sandbox():
 
 
 NEEDS = {
-    "shared": (lambda: SHARED_DIR, "THINK2_SHARED_DIR does not name the benchmark data"),
+    "shared": (lambda: SHARED_DIR and Path(SHARED_DIR).is_dir(), "THINK2_SHARED_DIR does not name the benchmark data"),
     "sandbox": (has_sandbox, "no sandbox for model-written code (install bubblewrap)"),
     "llama-server": (lambda: shutil.which("llama-server"), "llama-server is not on PATH"),
     "transformers": (lambda: importlib.util.find_spec("transformers"), "the transformers extra is not installed"),
@@ -43,6 +47,17 @@ NEEDS = {
         "chromium or playwright is not installed",
     ),
 }
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """None for one file. Otherwise one more than the cores, since some tests mostly wait."""
+    paths = {Path(argument.partition("::")[0]) for argument in config.args}
+    return 0 if len(paths) == 1 and paths.pop().is_file() else min((os.cpu_count() or 1) + 1, 8)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -101,7 +101,8 @@ def test_a_comparison_that_runs_too_long_is_a_timeout_and_the_next_is_decided(mo
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 async def test_no_comparison_waits_for_a_hard_one_and_cancelling_ends_the_work():
-    psutil = pytest.importorskip("psutil")
+    import psutil
+
     hard = [asyncio.create_task(asame_answer(TOWER, str(n), "math")) for n in range(3, 10)]
     await asyncio.sleep(0)
     assert await asame_answer("w + w", "2w", "math")

@@ -1,7 +1,6 @@
 """The failing inputs that were restated from public reports, each through the door that its report names."""
 
 import json
-import os
 from collections import Counter
 from pathlib import Path
 
@@ -11,8 +10,8 @@ import think2
 from tests.proxy.replies import events
 from tests.scripted import Fail, Say, last_text
 
-REPORTS = Path(os.environ.get("THINK2_SHARED_DIR", ""), "cases/reports.jsonl")
-CASES = [json.loads(line) for line in REPORTS.read_text("utf-8").splitlines()] if REPORTS.is_file() else []
+REPORTS = Path(__file__).with_name("reported_cases.jsonl")
+CASES = [json.loads(line) for line in REPORTS.read_text("utf-8").splitlines()]
 STOCK = {"name": "stock", "parameters": {"type": "object"}}
 
 
