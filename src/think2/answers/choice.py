@@ -21,7 +21,8 @@ from think2.text.prose import (
     first_sentence,
     without_markup,
 )
-from think2.text.tables import UNSPACED, any_of, table
+from think2.text.tables import any_of, table
+from think2.text.words import UNSPACED
 
 Options: TypeAlias = Sequence[str] | Mapping[str, str]
 
@@ -39,7 +40,7 @@ _AFTER_A_LETTER = re.compile(r" (?:because|since|as|is|and|or|for|which|with|bas
 _SECOND = re.compile(
     rf"(?:(?:[^.;]{{0,60}}?(?:,? \(?{ALTERNATIVE} |(?:,? and|,) (?=\([A-Z]\) (?!is|was|does)))"
     rf"|[)\]]? ?(?:, (?:and )?|,|/|& |{any_of(table('units')['and'])} |; (?=[A-Z]\.?\Z)|(?<= )(?=[A-Z]\.?\Z))){_INTRO})"
-    rf"(?:[(\[]([A-Z])[)\]]|([A-Z])(?=[.,:){UNSPACED}]| (?:or|and|are)\b|\Z))"
+    rf"(?:[(\[]([A-Z])[)\]]|([A-Z])(?=[.,:)\u3000-\u303f・{UNSPACED}]| (?:or|and|are)\b|\Z))"
 )
 _RULED_OUT = re.compile(r"[)\]]? is (?:wrong|incorrect|not correct)\.?\Z")
 _MENTION = re.compile(r"(?<!\w)[(\[]([A-Z])[)\]]|\b(?i:option|choice|letter) ([A-Z])\b|(?<![\w(])([A-Z])\)")

@@ -2,19 +2,17 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from think2.answers.structured import ToolCall, leaves
 from think2.answers.structured.values import Keys, json_path
+from think2.text.prose import CODE_BLOCK, without_code
 from think2.text.sentences import Span, sentence_spans
 
 MAX_CLAIMS = 60
 """Above this count, neighbouring sentences or rows are merged into one claim."""
-
-_CODE_BLOCK = re.compile(r"^[ ]{0,3}```.*?(?:\n[ ]{0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +32,8 @@ class Claim:
 
 
 def prose_claims(text: str) -> list[Claim]:
-    blocks = [block.span() for block in _CODE_BLOCK.finditer(text)]
-    prose = _CODE_BLOCK.sub(lambda block: "\n" * len(block[0]), text)
+    blocks = [block.span() for block in CODE_BLOCK.finditer(text)]
+    prose = without_code(text)
     spans = sorted([*blocks, *(span for span in sentence_spans(prose) if any(map(str.isalnum, text[slice(*span)])))])
     joined = ((group[0][0], group[-1][1]) for group in _in_groups(spans, MAX_CLAIMS))
     return [Claim(text[start:end], span=(start, end)) for start, end in joined]

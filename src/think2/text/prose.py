@@ -37,6 +37,7 @@ NEGATION = rf"{WORD_START}{any_of(table('markers')['negations'])}{WORD_END}"
 MATHS_IN_DOLLARS = r"\$\$|(?<!\\)\$(?=\S)((?:\\\$|[^$\n])*?[^\s\\])\$(?!\d)"
 """Matches a formula between dollar signs, but not the text between two prices."""
 CONCLUDING = re.compile(r"\W*(?:therefore|thus|hence|so|in (?:total|all|conclusion|summary)|overall)\b", re.IGNORECASE)
+CODE_BLOCK = re.compile(r"^[ ]{0,3}```.*?(?:\n[ ]{0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 
 _PLACEHOLDER = re.compile(
     r"[<\[{(]*\s*(?:(?:your|the|insert|final|correct)[ _]){0,3}"
@@ -83,6 +84,11 @@ def closing_sentences(reply: str) -> list[str]:
     if len(reply) > len(tail):
         del sentences[0]
     return [s for s in reversed(sentences) if re.search(r"\w", s) and not _AFTERTHOUGHT.match(s)][:4]
+
+
+def without_code(text: str) -> str:
+    """The text with line breaks in place of its fenced code. Character positions do not change."""
+    return CODE_BLOCK.sub(lambda block: "\n" * len(block[0]), text)
 
 
 def without_markup(text: str) -> str:

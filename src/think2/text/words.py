@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from snowballstemmer.english_stemmer import EnglishStemmer
 
+# The letters of scripts in which a word can end without a space:
 # Thai, Lao, Myanmar, Khmer, kana, Chinese, and Korean, which joins its particles to the word.
 UNSPACED = r"\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uff66-\uff9f"  # noqa: E501
 # `\w` leaves out combining marks, which Indic, Arabic and Hebrew words are full of.

@@ -7,7 +7,8 @@ from fractions import Fraction
 from functools import cache
 
 from think2.text.numerals import in_decimals
-from think2.text.tables import UNSPACED, WORD_END, WORD_START, any_of, spellings, table
+from think2.text.tables import WORD_END, WORD_START, any_of, spellings, table
+from think2.text.words import UNSPACED
 
 _LETTER = rf"[^\W\d{UNSPACED}]"
 _PLACEHOLDER = re.compile(r"\{(\w)\}")

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from think2.text.prose import without_code
 from think2.text.sentences import sentence_spans
 
-_CODE_BLOCK = re.compile(r"^[ ]{0,3}```.*?(?:\n[ ]{0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 _LIST_MARK = re.compile(r"[-*+•>][ \t]+|[#*( ]*(?:\w{1,8} (?=\d\d?:))?\d\d?[.):]\**\s+")
 _QUESTION_OR_HEADING = re.compile(r"\A#|[?？:：][*_]*\Z")
 _CITATION_OR_LINK = re.compile(r"\[[^\[\]]{0,40}\]|【[^【】]{0,40}】|<(\w{1,12})>\d{1,3}</\1>|https?://\S+")
@@ -23,7 +23,7 @@ class Statement:
 
 def split_statements(answer: str) -> list[Statement]:
     """Each sentence or list item, without its bullet or number. Code, questions and headings are left out."""
-    prose = _CODE_BLOCK.sub(lambda block: "\n" * len(block[0]), answer)
+    prose = without_code(answer)
     statements = []
     for first, end in sentence_spans(prose):
         mark = _LIST_MARK.match(prose, first, end)

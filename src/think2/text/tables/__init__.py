@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-UNSPACED = "\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af"
-"""Thai, Chinese, Japanese and Korean: scripts in which a word can end without a space."""
+from think2.text.words import UNSPACED
+
 WORD_START = rf"(?<![^\W{UNSPACED}])"
 WORD_END = rf"(?:(?<=[{UNSPACED}])|(?![^\W{UNSPACED}]))"
 _INSIDE_A_WORD = re.compile(rf"(?<=[^\W\d{UNSPACED}])(?:[^\W\d²³{UNSPACED}]|['’]\w|[\u0900-\u09ff])")
