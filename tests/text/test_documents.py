@@ -45,7 +45,7 @@ def test_a_pdf_is_read():
         (lambda: word("<w:p>"), "damaged file"),
         (lambda: b"<html>" + b"<div>" * 3000 + b"a", "nested too deeply"),
         (lambda: "Größe\nMaß".encode() + b"\xff", "line 2, column 4.*Save it as UTF-8"),
-        (lambda: b'sep=,\na,b\n"c,d\ne,f\n', "quote that is not closed.*row 3"),
+        (lambda: b'sep=,\na,b\n"c,d\ne,f\n', "line 3, has a quote that is not closed"),
         (lambda: bytes(range(128)) * 4, "not text"),
         (lambda: b"%PDF-1.7 and no more", "damaged PDF"),
         (lambda: pdf(SCAN), "page 1 .*OCR"),

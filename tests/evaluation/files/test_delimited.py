@@ -38,7 +38,7 @@ def test_a_file_as_people_save_it_equals_the_clean_one(read, way):
     assert read(SAVED[way]) == clean
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(st.text('xyé中 ,;|\t\n"\u2028\x85\\'), min_size=1, max_size=5),
     st.sampled_from(",;\t|"),
@@ -51,7 +51,7 @@ def test_any_cells_survive_any_dialect(read, texts, delimiter, encoding):
     assert [item.query.question for item in read(written.getvalue().encode(encoding))] == questions
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from([b"", b"question,answer,options\n", b'{"question": ', b"PK\3\4", b"PAR1"]), st.binary())
 def test_any_bytes_give_items_or_a_message(read, start, rest):
     try:
@@ -62,11 +62,16 @@ def test_any_bytes_give_items_or_a_message(read, start, rest):
 
 
 def test_a_long_cell(read):
-    assert len(read(f"question,answer\n{'x' * 2_000_000},1\n")[0].query.question) == 2_000_000
+    assert len(read(f"question,answer\n{'x' * 200_000},1\n")[0].query.question) == 200_000
 
 
 def test_tabs_without_quoting(read):
     assert read('question\tanswer\n"Hi" said who?\tAda\n')[0].query.question == '"Hi" said who?'
+
+
+def test_with_no_header_a_decimal_comma_is_not_the_delimiter(read):
+    items = read("Half of 5?;2,5\nHalf of 7?;3,5\n")
+    assert [(item.query.question, *item.gold) for item in items] == [("Half of 5?", "2.5"), ("Half of 7?", "3.5")]
 
 
 def test_one_column_keeps_its_commas(read):

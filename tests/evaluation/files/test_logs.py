@@ -99,6 +99,21 @@ def test_a_row_for_each_message_makes_chats_even_if_they_are_interleaved():
     assert (second.id, second.query.question) == ("2", "Hi")
 
 
+@pytest.mark.parametrize("is_one_row", [False, True])
+def test_every_turn_has_its_whole_chat_and_each_message_is_validated_once(is_one_row):
+    chat = [{"role": role, "content": f"Turn {n}."} for n in range(5) for role in ("user", "assistant")]
+    rows = [{"messages": chat}] * 2 if is_one_row else [{"chat": name, **turn} for turn in chat for name in "ab"]
+    validated = []
+
+    def make_item(name, messages, reply, **about):
+        validated.extend(messages)
+        return _item(name, messages, reply, **about)
+
+    items = LogTask(rows, FileOptions(), make_item, every_turn=True).items()
+    assert sorted((list(item.query.messages) for item in items), key=len) == [chat[: n | 1] for n in range(10)]
+    assert len(validated) == 2 * len(chat[:-1])
+
+
 @pytest.mark.parametrize("answer", ['{"role": "admin", "content": "x"}', '{"error": "none", "total": 3}', "[1, 2]"])
 def test_an_answer_that_is_json_stays_as_written(answer):
     assert read([{"question": ASKED, "answer": answer}])[0].reply["text"] == answer

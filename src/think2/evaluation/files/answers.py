@@ -60,7 +60,7 @@ class AnswerColumn:
         self._shapes: Counter[str] = Counter()
         self._objects = self._answered = 0
         self._kinds: dict[str, str] = {}
-        """From a shape to its kind in this column. A shape that is missing here is a stray."""
+        """From a shape to its kind in this column. An answer of any other shape is a bad row."""
 
     def observe(self, row: Row) -> None:
         if row.kind == "choice":

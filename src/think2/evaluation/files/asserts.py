@@ -12,7 +12,7 @@ _ASSERT = re.compile(r"^[ \t]*assert\b", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def read_source(cell: Any, role: str) -> str:
+def read_code(cell: Any, role: str) -> str:
     return joined_text(structured(cell), role, "\n")
 
 
@@ -54,7 +54,7 @@ def hidden_tests(answer: str, shown: str) -> str:
 
 def humaneval_tests(prompt: str, test: Any, entry_point: Any) -> str:
     """`test` defines `check(candidate)`, and may use what the prompt defines beside the function to write."""
-    source, name = read_source(test, "test"), read_source(entry_point, "entry_point")
+    source, name = read_code(test, "test"), read_code(entry_point, "entry_point")
     call = f"check({name})" if "def check(" in source and "\ncheck(" not in source else ""
     helpers = _without_definitions(prompt, tree, {name}) if (tree := parse_python(prompt)) else ""
     return "\n".join(filter(None, [helpers, source, call]))

@@ -1,15 +1,15 @@
 """Picks the reader for a file, by its first bytes and then by its name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from think2.errors import MissingExtraError, UsageError
 from think2.evaluation.files.columns import Columns
-from think2.evaluation.files.delimited import open_delimited
+from think2.evaluation.files.delimited import delimited_records
 from think2.evaluation.files.json_rows import json_records
 from think2.evaluation.files.options import FileOptions
-from think2.evaluation.files.records import Record, Source
+from think2.evaluation.files.records import Record
 from think2.evaluation.files.text import TextFile
 from think2.evaluation.files.workbook import workbook_records
 
@@ -24,20 +24,21 @@ _UNREAD = {
 }
 
 
-def open_source(path: Path, columns: Columns, options: FileOptions) -> Source:
+def file_records(path: Path, columns: Columns, options: FileOptions) -> tuple[Iterable[Record], str]:
+    """The records, and the delimiter if the file has one."""
     with path.open("rb") as file:
         head = file.read(32)
     if head.startswith(b"PK\x03\x04"):
-        return Source(workbook_records(path, columns, options.sheet))
+        return workbook_records(path, columns, options.sheet), ""
     if head.startswith(b"PAR1"):
-        return Source(_parquet_records(path))
+        return _parquet_records(path), ""
     for magic, what in _UNREAD.items():
         if head.startswith(magic):
             raise UsageError(f"{path} is {what}.")
     text = TextFile(path, options.encoding)
     if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match("".join(text.first_lines(3))):
-        return Source(json_records(text, columns, options.sheet))
-    return open_delimited(text, columns)
+        return json_records(text, columns, options.sheet), ""
+    return delimited_records(text, columns)
 
 
 def _parquet_records(path: Path) -> Iterator[Record]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import Columns
-from think2.evaluation.files.records import Record, RowError, Source, show
+from think2.evaluation.files.records import Record, RowError, show
 
 _MAX_DEPTH = 50
 
@@ -39,7 +39,7 @@ def rows_of_columns(table: Mapping[Any, Any], columns: Columns) -> list[dict[Any
     return None
 
 
-def open_rows(rows: Any, columns: Columns) -> tuple[Source, str]:
+def python_records(rows: Any, columns: Columns) -> tuple[list[Record], str]:
     """Copy the rows, since a generator runs only once and a list may change. Also returns their sha256."""
     records = []
     digest = hashlib.sha256()
@@ -51,7 +51,7 @@ def open_rows(rows: Any, columns: Columns) -> tuple[Source, str]:
             continue
         digest.update(json.dumps(copy, sort_keys=True, default=str).encode() + b"\n")
         records.append(as_record(f"row {number}", copy))
-    return Source(records), digest.hexdigest()
+    return records, digest.hexdigest()
 
 
 def _iterate(rows: Any, columns: Columns) -> Iterable[Any]:

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from think2.errors import UsageError
-from think2.evaluation.files.asserts import read_source
+from think2.evaluation.files.asserts import read_code
 from think2.evaluation.files.columns import ROLES, column_flag, fold
 from think2.evaluation.files.envelopes import Envelopes
 from think2.evaluation.files.exports import REDACTED
@@ -62,17 +62,17 @@ class LogTask:
         reader.warn()
 
     def items(self) -> Iterator[Item]:
-        latest: dict[str, tuple[Message, ...]] = {}
-        for chat, repeated, item in self._items:
-            latest[chat] = latest.get(chat, ())[:repeated] + item.query.messages
-            yield _with_messages(item, latest[chat])
+        chats: dict[str, tuple[Message, ...]] = {}
+        for chat, start, item in self._items:
+            chats[chat] = chats.get(chat, ())[:start] + item.query.messages
+            yield replace(item, query=replace(item.query, messages=chats[chat]))
 
 
 class _Turn(NamedTuple):
-    """An item without the messages that it repeats from the last one of its chat."""
+    """An item with only its chat's messages from `start` on, so that each message is validated and stored once."""
 
     chat: str
-    repeated: int
+    start: int
     item: Item
 
 
@@ -88,7 +88,8 @@ class _RowReader:
         self._chats: dict[str, list[Message]] = {}
         """With a row for each message, chats may be interleaved, so each is held until the end."""
         self._waiting: dict[str, list[str]] = {}
-        self._latest: dict[str, tuple[Message, ...]] = {}
+        self._starts: dict[str, int] = {}
+        """For each chat, where its last checked answer is."""
         self.skipped: Counter[str] = Counter()
         self._first_skipped: dict[str, str] = {}
         self._sources, self._kind = Sources(is_named="sources" in columns.named), kind
@@ -104,11 +105,11 @@ class _RowReader:
         if any(message_text(message).strip().lower() in REDACTED for message in messages[-2:]):
             return self._skip("rows whose text was redacted when it was logged", place)
         stated, label = read_id(values.get("id")) or read_id(values.get("chat")), _label(values)
-        chat, places = "", range(len(messages))
+        chat, start, places = "", 0, range(len(messages))
         if self._is_row_a_message:
             chat, new = read_id(values.get("chat")), messages
             (messages := self._chats.setdefault(chat, [])).extend(new)
-            places = range(len(messages))[-1:]
+            start, places = self._starts.get(chat, 0), range(len(messages))[-1:]
             # The documents may be in the row of the question.
             self._waiting[chat] = self._sources.read(values, place) or self._waiting.get(chat, [])
         if not (turns := [turn for turn in places if _is_answer(messages, turn)]):
@@ -124,16 +125,12 @@ class _RowReader:
         for turn in turns if self._every_turn else [last]:
             item_id = name if turn == last else f"{name}#{turn + 1}"
             try:
-                item = self._make_item(item_id, messages[:turn], messages[turn], **about)
+                item = self._make_item(item_id, messages[start:turn], messages[turn], **about)
             except UsageError as error:
                 raise RowError(str(error)) from None
-            made.append(self._shortened(chat, replace(item, label=label if turn == last else None)))
+            made.append(_Turn(chat, start, replace(item, label=label if turn == last else None)))
+            start = self._starts[chat] = turn
         return made
-
-    def _shortened(self, chat: str, item: Item) -> _Turn:
-        before, messages = self._latest.get(chat, ()), item.query.messages
-        self._latest[chat], repeated = messages, len(before) if messages[: len(before)] == before else 0
-        return _Turn(chat, repeated, _with_messages(item, messages[repeated:]))
 
     def _skip(self, what: str, place: str) -> list[_Turn]:
         self.skipped[what] += 1
@@ -158,10 +155,6 @@ class _RowReader:
 
 def _may_be_answer(name: str) -> bool:
     return name not in _GOLD_NAMES and (name in LOG_ROLES["answer"] or name.endswith(_ANSWER_ENDINGS))
-
-
-def _with_messages(item: Item, messages: tuple[Message, ...]) -> Item:
-    return replace(item, query=replace(item.query, messages=messages))
 
 
 def _is_answer(messages: list[Message], turn: int) -> bool:
@@ -216,7 +209,7 @@ def _conversation(values: dict[str, Any]) -> tuple[list[Message], dict[str, Any]
     return messages, {
         "tools": read_tools(tools or []),
         "schema": _json(values.get("schema"), "schema", dict) or request.get("schema"),
-        "tests": read_source(values.get("tests"), "tests"),
+        "tests": read_code(values.get("tests"), "tests"),
     }
 
 

@@ -1,6 +1,6 @@
 """What every reader yields, and how a user's values are quoted in messages."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -12,12 +12,6 @@ class Record(NamedTuple):
     place: str
     """Where a person would look for the row, such as `line 7`."""
     cells: Mapping[Any, Any] | RowError
-
-
-class Source(NamedTuple):
-    records: Iterable[Record]
-    semicolons: bool = False
-    """Whether semicolons separate the cells, as they do where the comma is the decimal mark."""
 
 
 def show(value: object, width: int = 60) -> str:

@@ -12,7 +12,7 @@ from think2.answers.grading import aliases_of
 from think2.answers.options import inline_options
 from think2.answers.structured.grading import is_json, read_json, written
 from think2.errors import UsageError
-from think2.evaluation.files.asserts import check_source, has_asserts, humaneval_tests, read_source
+from think2.evaluation.files.asserts import check_source, has_asserts, humaneval_tests, read_code
 from think2.evaluation.files.chat import read_messages, with_text
 from think2.evaluation.files.choices import Choices, read_choices, readings, scored_choices
 from think2.evaluation.files.records import RowError, show
@@ -63,7 +63,7 @@ def read_row(values: dict[str, Any], stated_kind: str | None) -> Row:
     if values.get("entry_point") and values.get("test") and not values.get("tests"):
         kind, answer = "code", humaneval_tests(message_text(messages[-1]), values["test"], values["entry_point"])
     choices = Choices() if options is None else read_choices(options)
-    tests = read_source(values["tests"], "tests") if "tests" in values else ""
+    tests = read_code(values["tests"], "tests") if "tests" in values else ""
     if tests:
         check_source(tests)
     kind = kind or ("code" if tests else "choice" if choices.texts else None)
@@ -80,7 +80,7 @@ def read_row(values: dict[str, Any], stated_kind: str | None) -> Row:
         if messages[0]["role"] == "system":
             system = f"{system}\n\n{message_text(messages.pop(0))}"
         messages.insert(0, {"role": "system", "content": str(system)})
-    setup = read_source(values["setup"], "setup") if "setup" in values else ""
+    setup = read_code(values["setup"], "setup") if "setup" in values else ""
     return Row(
         read_id(values.get("id")), messages, question, kind, answers, choices, tests, setup, bool(stated_kind), context
     )
@@ -118,7 +118,7 @@ def _answers(cell: Any, kind: str | None) -> list[str]:
     if cell is None or cell == "":
         return []
     if kind == "code":
-        return [source] if (source := read_source(cell, "answer")) else []
+        return [source] if (source := read_code(cell, "answer")) else []
     if kind == "json":
         return [text] if (text := _json_source(cell)) else []
     if kind == "literal" and not isinstance(cell, str) and (value := _literal_source(cell)):

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from think2.errors import UsageError
 from think2.evaluation.files.columns import Columns
 from think2.evaluation.files.exports import otlp_records
-from think2.evaluation.files.formats import open_source
-from think2.evaluation.files.frames import open_rows
+from think2.evaluation.files.formats import file_records
+from think2.evaluation.files.frames import python_records
 from think2.evaluation.files.options import FileOptions
-from think2.evaluation.files.records import Record, RowError, Source, show, show_all
+from think2.evaluation.files.records import Record, RowError, show, show_all
 from think2.evaluation.files.spool import Spool
 
 T = TypeVar("T")
@@ -28,25 +28,30 @@ class Table:
 
     def __init__(self, data: Any, columns: Columns, options: FileOptions) -> None:
         self.name, self.label, self.columns = "rows", "The data", columns
+        self.delimiter = ""
         self._filled: dict[Any, bool] = {}
         """For each header, whether any row has a value under it."""
         self._records: Iterable[Record]
         if isinstance(data, Path):
             self._open_file(data, options)
         else:
-            source, self.data_hash = open_rows(data, columns)
-            self.semicolons, self._records = False, list(self._survey(source))
+            records, self.data_hash = python_records(data, columns)
+            self._records = list(self._survey(records))
         if next(iter(self._records), None) is None:
             raise UsageError(f"{self.label} has no rows. Add at least one question.")
         columns.pass_over({header for header, filled in self._filled.items() if not filled})
         self.layout = columns.layout(self._filled)
-        # Rows of JSON may each have their own keys, so this is known only now.
-        if self._filled and not self.layout.has_question:
-            raise columns.no_question(self.label, self._filled)
-        for role, header in columns.named.items():
-            if self._filled and role in self.layout.headers and role in columns.unreached:
-                raise UsageError(f"{self.label} has no value at {show(header)}. {columns.suggestion(role)}")
-            if self._filled and header and role not in self.layout.headers:
+        if self._filled:  # otherwise every row is bad, and `read` lists them
+            self._check_columns()
+
+    def _check_columns(self) -> None:
+        """Rows of JSON may each have their own keys, so a missing column is known only after the last row."""
+        if not self.layout.has_question:
+            raise self.columns.no_question(self.label, self._filled)
+        for role, header in self.columns.named.items():
+            if role in self.layout.headers and role in self.columns.unreached:
+                raise UsageError(f"{self.label} has no value at {show(header)}. {self.columns.suggestion(role)}")
+            if header and role not in self.layout.headers:
                 found = show_all(self._filled)
                 raise UsageError(f"{self.label} has no column {show(header)} for --column {role}. It has {found}.")
 
@@ -60,8 +65,8 @@ class Table:
                 raise UsageError(f"{path} is a pipe or a device, which cannot be read twice. Save the rows first.")
             with path.open("rb") as file:
                 self.data_hash = hashlib.file_digest(file, "sha256").hexdigest()
-            source = open_source(path, self.columns, options)
-            self.semicolons, self._records = source.semicolons, Spool(self._survey(source))
+            records, self.delimiter = file_records(path, self.columns, options)
+            self._records = Spool(self._survey(records))
         except OSError as error:
             cause = error.strerror or error
             raise UsageError(f"Cannot read {path}: {cause}. Check the path and its permissions.") from None
@@ -70,18 +75,19 @@ class Table:
         except RecursionError:
             raise UsageError(f"{path} has a row that is nested too deeply. Flatten it.") from None
 
-    def _survey(self, source: Source) -> Iterator[Record]:
-        for record in chain.from_iterable(map(otlp_records, source.records)):
-            has_value = isinstance(record.cells, RowError)
-            for header, value in () if isinstance(record.cells, RowError) else record.cells.items():
-                filled = value not in (None, "") and value == value  # NaN differs from itself
-                has_value |= filled
+    def _survey(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Note which columns have values, and drop blank rows, which a converted spreadsheet has."""
+        for record in chain.from_iterable(map(otlp_records, records)):
+            if isinstance(record.cells, RowError):
+                yield record
+                continue
+            # NaN differs from itself.
+            filled = {header: cell not in (None, "") and cell == cell for header, cell in record.cells.items()}
+            for header in filled:
                 if header in self._filled or len(self._filled) < _MAX_HEADERS:
-                    self._filled[header] = filled or self._filled.get(header, False)
-            # A spreadsheet that was converted to JSON or Parquet has blank rows.
-            if has_value:
-                if not isinstance(record.cells, RowError):
-                    self.columns.observe(record.cells)
+                    self._filled[header] = filled[header] or self._filled.get(header, False)
+            if any(filled.values()):
+                self.columns.observe(record.cells)
                 yield record
 
     def read(self, convert: Callable[[dict[str, Any], str], T], *, strict: bool = True) -> Iterator[T]:

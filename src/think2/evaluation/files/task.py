@@ -30,7 +30,7 @@ class RowsTask:
         options.check()
         table = Table(data, Columns(options.columns), options)
         self.name, self.data_hash = name or table.name, table.data_hash
-        answers = AnswerColumn(options.decimal, semicolons=table.semicolons)
+        answers = AnswerColumn(options.decimal, semicolons=table.delimiter == ";")
         stated_kind = "json" if options.schema else options.kind
         for row in table.read(lambda values, _: read_row(values, stated_kind), strict=False):
             answers.observe(row)

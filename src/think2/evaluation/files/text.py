@@ -8,8 +8,7 @@ from pathlib import Path
 from think2.errors import UsageError
 from think2.settings import decode_text, marked_encoding
 
-MAX_TEXT_CHARS = 200_000_000
-"""For one line, and for a JSON document, since each is held whole."""
+MAX_LINE_CHARS = 200_000_000
 FENCE = re.compile(r"```\w{0,10}")
 """What comes along when a table is copied from a chat."""
 _FIX = "Save it as UTF-8, or name its encoding, such as --encoding cp1252 for Excel's plain CSV."
@@ -27,9 +26,9 @@ class TextFile:
         """Lines end at LF, CR or CRLF, all read as LF, and never at U+2028 and its kin."""
         try:
             with self.path.open(encoding=self._encoding) as file:
-                while line := file.readline(MAX_TEXT_CHARS + 1):
-                    if len(line) > MAX_TEXT_CHARS:
-                        raise UsageError(f"{self.path} has a line of over {MAX_TEXT_CHARS:,} characters. Split it.")
+                while line := file.readline(MAX_LINE_CHARS + 1):
+                    if len(line) > MAX_LINE_CHARS:
+                        raise UsageError(f"{self.path} has a line of over {MAX_LINE_CHARS:,} characters. Split it.")
                     # Files that were joined end to end have byte-order marks inside.
                     yield line.lstrip("\ufeff")
         except UnicodeError:

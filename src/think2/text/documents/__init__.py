@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from think2.errors import MissingExtraError, UsageError
-from think2.settings import decode_text
+from think2.settings import decode_text, marked_encoding
 from think2.text.documents.delimited import read_table, starts_a_table
 from think2.text.documents.limits import MAX_FILE_BYTES, MAX_SOURCE_CHARS, check_limit, check_size
 from think2.text.documents.unread import find_notices, notice_of, with_notice
@@ -20,7 +20,7 @@ Source = str | os.PathLike[str]
 """A string is the document's text. A path is read."""
 
 _FILE_NAME = re.compile(r"\S{1,300}\.(?:md|txt|pdf|docx?|pptx|xlsx|html?|[ct]sv|json)", re.IGNORECASE)
-_HTML_START = re.compile(r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE | re.DOTALL)
+_HTML_START = re.compile(r"(?is)(?:[\s\ufeff]|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html)[\s>]")
 _SNIFFED_BYTES = 4096
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password. Save it as an unprotected .docx, .pptx or .xlsx",
@@ -109,6 +109,5 @@ def _convert(name: str, data: bytes) -> tuple[str, list[str]]:
 def _is_html(suffix: str, data: bytes) -> bool:
     if suffix in (".html", ".htm", ".xhtml"):
         return True
-    # With its zero bytes and byte order mark removed, the start of a UTF-16 file also reads as ASCII.
-    start = data[:_SNIFFED_BYTES].replace(b"\0", b"").decode("ascii", "ignore")
+    start = data[:_SNIFFED_BYTES].decode(marked_encoding(data) or "utf-8", "ignore")
     return suffix not in (".txt", ".md") and bool(_HTML_START.match(start))
