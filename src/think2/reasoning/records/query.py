@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from think2.answers.structured import Schema, ToolChoice
@@ -26,7 +27,7 @@ class Check(Protocol):
     def __call__(self, value: str, text: str, /) -> str | bool | Awaitable[str | bool | None] | None: ...
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Query:
     messages: tuple[Message, ...]
     """The caller's own messages. The question is among them, without options or tests appended."""
@@ -77,7 +78,7 @@ class Query:
             return False
         return self.kind != "text" or self.kind_named or self.prompt_set != "general"
 
-    @property
+    @cached_property
     def source_texts(self) -> tuple[str, ...]:
         """Every text that an answer is checked against: the given sources and those in the conversation."""
         return (*self.sources, *self.inline_sources, *(message_text(m) for m in self.messages if self._is_source(m)))
