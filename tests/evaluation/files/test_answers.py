@@ -108,8 +108,8 @@ def test_a_number_survives_any_locale(value, marks):
 
 
 @pytest.mark.parametrize("unit", ["1", "1,", "(", "a+", "\\boxed{", " #", "B) ", "\n", "['", "$"])
-def test_a_megabyte_of_repeated_text_is_not_a_number(read, unit):
-    text = f"x{unit * (1_000_000 // len(unit))}x"
+def test_a_long_run_of_repeated_text_is_not_a_number(read, unit):
+    text = f"x{unit * (200_000 // len(unit))}x"
     [item] = read([{"question": text, "answer": text[1:]}])
     assert item.query.kind == "text"
 

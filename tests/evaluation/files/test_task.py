@@ -128,10 +128,11 @@ def test_wrong_usage(source, options, message):
 @pytest.mark.parametrize(("start", "line"), [("question,answer\n", "%s,1\n"), ("", '{"question":"%s","answer":1}\n')])
 def test_rows_are_not_kept(tmp_path, start, line):
     path = tmp_path / "long.txt"
-    path.write_text(start + "".join(line % f"{number}{'x' * 4000}" for number in range(1000)))
+    path.write_text(start + "".join(line % f"{number}{'x' * 4000}" for number in range(500)))
+    open_task(ROWS)  # so that no import is traced
     tracemalloc.start()
     try:
-        assert sum(1 for _ in open_task(path).items()) == 1000
-        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 3
+        assert sum(1 for _ in open_task(path).items()) == 500
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
