@@ -10,7 +10,7 @@ from think2.client.checking import judge_of
 from think2.client.jobs import checked, make_job
 from think2.client.questions import make_query
 from think2.evaluation.files import FileOptions
-from think2.evaluation.files.logs import LogTask
+from think2.evaluation.files.logs.task import LogTask
 from think2.evaluation.items import Item
 from think2.evaluation.runs.job import Job
 from think2.evaluation.runs.worker import LoggedReplies

@@ -16,7 +16,7 @@ from tests.evaluation.files.test_logs import ASKED, CALL, COMPLETION, PARAMETERS
 from think2.client.logs import _item
 from think2.errors import UsageError
 from think2.evaluation.files import FileOptions
-from think2.evaluation.files.logs import LogTask
+from think2.evaluation.files.logs.task import LogTask
 from think2.evaluation.files.paths import at, walk
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("log_cases.jsonl").read_text().splitlines()]

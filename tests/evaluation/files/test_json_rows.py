@@ -3,7 +3,7 @@ import json
 import pytest
 
 from think2.errors import UsageError
-from think2.evaluation.files import json_rows
+from think2.evaluation.files.formats import json_rows
 
 ROWS = [{"question": "One\u2028line?", "answer": 0}, {"question": "Two?", "answer": 2.5}]
 LINES = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from think2.client.logs import _item
 from think2.errors import UsageError
 from think2.evaluation.files import FileOptions
-from think2.evaluation.files.logs import LogTask
+from think2.evaluation.files.logs.task import LogTask
 
 ASKED, SAID = "Where is order 7?", "It has shipped."
 USER, REPLY = {"role": "user", "content": ASKED}, {"role": "assistant", "content": SAID}

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import Columns
-from think2.evaluation.files.exports import otlp_records
 from think2.evaluation.files.formats import file_records
-from think2.evaluation.files.frames import python_records
+from think2.evaluation.files.formats.frames import python_records
+from think2.evaluation.files.formats.otlp import otlp_records
 from think2.evaluation.files.options import FileOptions
 from think2.evaluation.files.records import Record, RowError, show, show_all
 from think2.evaluation.files.spool import Spool

@@ -7,9 +7,9 @@ from typing import Any
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import Columns, fold
-from think2.evaluation.files.frames import as_record, rows_of_columns
+from think2.evaluation.files.formats.frames import as_record, rows_of_columns
+from think2.evaluation.files.formats.text import FENCE, TextFile
 from think2.evaluation.files.records import Record, RowError, show, show_all
-from think2.evaluation.files.text import FENCE, TextFile
 from think2.evaluation.files.transcripts import is_request
 
 MAX_JSON_BYTES = 200_000_000

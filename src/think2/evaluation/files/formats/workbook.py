@@ -14,7 +14,7 @@ from typing import Any
 
 from think2.errors import MissingExtraError, UsageError
 from think2.evaluation.files.columns import Columns, fold
-from think2.evaluation.files.grid import GridRow, find_header, grid_records
+from think2.evaluation.files.formats.grid import GridRow, find_header, grid_records
 from think2.evaluation.files.records import Record, RowError, show, show_all
 from think2.evaluation.files.values import Exact
 

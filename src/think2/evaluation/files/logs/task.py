@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from think2.errors import UsageError
 from think2.evaluation.files.asserts import read_code
 from think2.evaluation.files.columns import ROLES, column_flag, fold
-from think2.evaluation.files.envelopes import Envelopes
-from think2.evaluation.files.exports import REDACTED
-from think2.evaluation.files.log_columns import LOG_ROLES, LogColumns, has_a_row_a_message
+from think2.evaluation.files.logs.columns import LOG_ROLES, LogColumns, has_a_row_a_message
+from think2.evaluation.files.logs.envelopes import Envelopes
+from think2.evaluation.files.logs.exports import REDACTED
+from think2.evaluation.files.logs.sources import Sources
 from think2.evaluation.files.options import FileOptions
 from think2.evaluation.files.paths import at, decoded, is_empty
+from think2.evaluation.files.questions.rows import read_id
 from think2.evaluation.files.records import RowError, show, show_all
-from think2.evaluation.files.rows import read_id
-from think2.evaluation.files.sources import Sources
 from think2.evaluation.files.spool import Spool, UniqueIds
 from think2.evaluation.files.table import Table
 from think2.evaluation.files.transcripts import joined, read_request, read_response, read_tools, read_turns

@@ -6,7 +6,7 @@ from typing import Any
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import column_flag, fold
-from think2.evaluation.files.log_columns import LOG_ROLES, LogColumns
+from think2.evaluation.files.logs.columns import LOG_ROLES, LogColumns
 from think2.evaluation.files.paths import decoded, is_empty, walk
 from think2.evaluation.files.records import RowError, show
 from think2.evaluation.files.transcripts import is_request, is_response

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from think2.evaluation.files.columns import Columns
-from think2.evaluation.files.grid import GridRow, find_header, grid_records
+from think2.evaluation.files.formats.grid import GridRow, find_header, grid_records
+from think2.evaluation.files.formats.text import TextFile
 from think2.evaluation.files.records import Record, RowError
-from think2.evaluation.files.text import TextFile
 from think2.text.delimited import BAD_QUOTES, DELIMITERS, NO_DELIMITER, read_rows, stated_delimiter, uses_quotes
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import Columns
+from think2.evaluation.files.formats.text import FENCE
 from think2.evaluation.files.numbers import parse_number
 from think2.evaluation.files.records import Record, RowError, show, show_all
-from think2.evaluation.files.text import FENCE
 
 log = logging.getLogger("think2")
 

@@ -7,13 +7,13 @@ from typing import Any
 from think2.answers import check_gold
 from think2.answers.structured.schema import Schema
 from think2.errors import UsageError
-from think2.evaluation.files.answers import AnswerColumn
 from think2.evaluation.files.columns import Columns
 from think2.evaluation.files.options import FileOptions
+from think2.evaluation.files.questions.answers import AnswerColumn
+from think2.evaluation.files.questions.rows import read_row
+from think2.evaluation.files.questions.summary import Summary
 from think2.evaluation.files.records import RowError
-from think2.evaluation.files.rows import read_row
 from think2.evaluation.files.spool import Spool, UniqueIds
-from think2.evaluation.files.summary import Summary
 from think2.evaluation.files.table import Table
 from think2.evaluation.items import Item
 from think2.models.json_modes import ANY_OBJECT

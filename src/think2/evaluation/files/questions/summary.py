@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from think2.answers import same_answer
-from think2.evaluation.files.answers import AnswerColumn
 from think2.evaluation.files.columns import ROLES, Layout, fold
+from think2.evaluation.files.questions.answers import AnswerColumn
 from think2.evaluation.files.records import show, show_all
 
 log = logging.getLogger("think2")

@@ -6,7 +6,7 @@ from typing import Any
 
 from think2.errors import UsageError
 from think2.evaluation.files.columns import ROLES, Columns, Layout, fold, leads_into
-from think2.evaluation.files.exports import EXPORTS, MODEL_CALLS, OTHER_STEPS, WRAPPERS
+from think2.evaluation.files.logs.exports import EXPORTS, MODEL_CALLS, OTHER_STEPS, WRAPPERS
 from think2.evaluation.files.paths import at, decoded, is_empty, unquoted, walk
 from think2.evaluation.files.transcripts import is_reply, is_request
 

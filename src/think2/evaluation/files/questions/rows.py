@@ -14,7 +14,7 @@ from think2.answers.structured.grading import is_json, read_json, written
 from think2.errors import UsageError
 from think2.evaluation.files.asserts import check_source, has_asserts, humaneval_tests, read_code
 from think2.evaluation.files.chat import read_messages, with_text
-from think2.evaluation.files.choices import Choices, read_choices, readings, scored_choices
+from think2.evaluation.files.questions.choices import Choices, read_choices, readings, scored_choices
 from think2.evaluation.files.records import RowError, show
 from think2.evaluation.files.values import cell_text, joined_text, structured
 from think2.models.base import Message, message_text

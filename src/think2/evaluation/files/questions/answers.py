@@ -5,10 +5,10 @@ from collections import Counter
 
 from think2.evaluation.files.asserts import check_runs, has_asserts, hidden_tests
 from think2.evaluation.files.chat import with_text
-from think2.evaluation.files.choices import ChoiceColumn
 from think2.evaluation.files.numbers import NumberColumn, parse_number
+from think2.evaluation.files.questions.choices import ChoiceColumn
+from think2.evaluation.files.questions.rows import Row
 from think2.evaluation.files.records import RowError, show
-from think2.evaluation.files.rows import Row
 from think2.evaluation.files.values import python_value, structured
 
 _FEW_SHARE = 0.1

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from think2.errors import MissingExtraError, UsageError
 from think2.evaluation.files.columns import Columns
-from think2.evaluation.files.delimited import delimited_records
-from think2.evaluation.files.json_rows import json_records
+from think2.evaluation.files.formats.delimited import delimited_records
+from think2.evaluation.files.formats.json_rows import json_records
+from think2.evaluation.files.formats.text import TextFile
+from think2.evaluation.files.formats.workbook import workbook_records
 from think2.evaluation.files.options import FileOptions
 from think2.evaluation.files.records import Record
-from think2.evaluation.files.text import TextFile
-from think2.evaluation.files.workbook import workbook_records
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", *_JSON_SUFFIXES)

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from think2.evaluation.files.columns import column_flag, fold, leads_into
-from think2.evaluation.files.log_columns import LOG_ROLES
+from think2.evaluation.files.logs.columns import LOG_ROLES
 from think2.evaluation.files.paths import at, decoded, is_empty, strings
 from think2.evaluation.files.records import show
 from think2.evaluation.files.transcripts import is_request, is_response

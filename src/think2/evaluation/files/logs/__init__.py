@@ -1,0 +1,1 @@
+"""Turns the rows of a log into answers to check, for `think2 check`."""

@@ -1,0 +1,1 @@
+"""Turns rows into questions with gold answers, for `think2 eval`."""
