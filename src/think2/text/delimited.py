@@ -27,8 +27,13 @@ def read_rows(
 ) -> Iterator[tuple[int, list[str] | None]]:
     """The number of each row's first line, and its cells. If `strict`, a row with bad quotes has `None`."""
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))  # it is process-wide, so never lower it
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=delimiter != " ", strict=strict)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=delimiter != " ",
+        strict=strict,
+    )
     while True:
         first_line = reader.line_num + 1
         try:
