@@ -106,6 +106,12 @@ def cli(capsys, monkeypatch):
     return invoke
 
 
+@pytest.fixture
+def quick_fit(monkeypatch):
+    """Fits on few orders of the attempts. `tests/evaluation/fitting` tests the fit in full."""
+    monkeypatch.setattr("think2.evaluation.fitting.ladder._STEPS", 300)
+
+
 @pytest.fixture(scope="module")
 def chromium():
     """One a module: while Playwright is running, its event loop would keep other tests from starting theirs."""

@@ -27,15 +27,37 @@ RUN_HERE = (
     "guides/thinking-bill",
     "guides/paper",
 )
+SIMPLE_COMMAND = re.compile(r"think2 (?P<arguments>[^|&;<>$`*~]+)(?:> (?P<output>[\w./-]+))?")
 
 
 def blocks(page):
     return re.findall(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
+def run_apart(*command):
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def run_shell(code, cli):
+    """Runs think2 in this process, which has its imports already. A block that needs a real shell gets one."""
+    lines = [SIMPLE_COMMAND.fullmatch(line) for line in code.replace("\\\n", "").splitlines()]
+    if not all(lines):
+        run_apart("sh", "-ec", code)
+        return
+    for line in lines:
+        result = cli(*shlex.split(line["arguments"], comments=True))
+        assert result.code == 0, result.err
+        assert "Traceback" not in result.err
+        if line["output"]:
+            Path(line["output"]).write_text(result.out, encoding="utf-8")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
+@pytest.mark.usefixtures("quick_fit")
 @pytest.mark.parametrize("name", RUN_HERE)
-def test_the_examples_run(name, server, tmp_path, monkeypatch):
+def test_the_examples_run(name, cli, server, tmp_path, monkeypatch):
     server.script(lambda body: f"That was {len(str(body['messages']))} letters. The final answer is 42.")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("THINK2_BASE_URL", server.url)
@@ -43,11 +65,10 @@ def test_the_examples_run(name, server, tmp_path, monkeypatch):
     for language, filename, code in blocks(ROOT / "docs" / f"{name}.md"):
         if filename:
             Path(filename).write_text(code)
-        elif language in ("sh", "python"):
-            command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-W", "error", "-c", code]
-            result = subprocess.run(command, capture_output=True, text=True)
-            assert result.returncode == 0, result.stderr
-            assert "Traceback" not in result.stderr
+        elif language == "sh":
+            run_shell(code, cli)
+        elif language == "python":
+            run_apart(sys.executable, "-W", "error", "-c", code)
     assert server.requests
 
 
@@ -82,6 +103,7 @@ def test_links_lead_somewhere_and_commands_use_real_flags(page, cli):
         assert all(word.partition("=")[0] in result.out for word in words if word.startswith("--")), line
 
 
+@pytest.mark.usefixtures("quick_fit")
 @pytest.mark.parametrize("hedges_when_right", [False, True])
 def test_calibrate_fits_the_weight_of_the_example_monitor(cli, server, tmp_path, hedges_when_right):
     def reply(body):

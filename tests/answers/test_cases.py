@@ -19,7 +19,7 @@ def as_parameter(case):
 
 @pytest.mark.parametrize("case", [as_parameter(case) for case in CASES])
 def test_case(case, monkeypatch):
-    monkeypatch.setattr(Sandbox, "limits", Limits(cpu_seconds=3))
+    monkeypatch.setattr(Sandbox, "limits", Limits(cpu_seconds=1))
     assert grade(case["reply"], case["gold"], case["kind"]) in case["outcomes"]
 
 

@@ -16,7 +16,7 @@ def shaky(body):
 
 
 @pytest.fixture
-def calibrate(cli, server, tmp_path):
+def calibrate(cli, server, tmp_path, quick_fit):
     data = tmp_path / "sums.csv"
     data.write_text(
         "Question;Answer\n" + "".join(f"How many is {n} + 1000 pens less none?;{n + 1000}\n" for n in range(160))

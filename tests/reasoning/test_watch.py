@@ -155,6 +155,7 @@ def test_a_profile_from_before_watching_leaves_auto_s_thinking_whole(tmp_path):
     assert think2.ask(QUESTION, strategy="watch", **asked).trace.calls[0].stopped_early
 
 
+@pytest.mark.usefixtures("quick_fit")
 @pytest.mark.parametrize(("first", "stops_at_once"), [("7", True), ("5", False)])
 def test_calibrate_fits_when_to_stop_and_prices_attempts_as_stopped(tmp_path, first, stops_at_once):
     """This model is sure of its first answer, right or wrong."""
