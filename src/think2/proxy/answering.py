@@ -23,6 +23,16 @@ from think2.reasoning.strategies.context import Context
 _BROKE_OFF = "The upstream's reply broke off after a part of it was sent. Ask again."
 
 
+def is_in_doubt(answer: Answer) -> bool:
+    return answer.status in ("doubtful", "abstained") or not all(f.ran or f.clears for f in answer.findings)
+
+
+def blocked(answer: Answer, text: str) -> Answer:
+    """Replace the answer with the block reply. The findings and trace still show what was withheld, and why."""
+    findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]
+    return answer.withheld(text).model_copy(update={"stop_reason": "blocked", "findings": findings})
+
+
 class Answering:
     def __init__(self, service: Service, request: ChatRequest, say: Callable[[Channel, str], None]) -> None:
         self.request = request
@@ -72,8 +82,7 @@ class Answering:
             texts, context.notices = await asyncio.to_thread(read_files, files)
             context.query = replace(context.query, inline_sources=texts)
         answer = await context.run(self.strategy)
-        is_in_doubt = answer.status in ("doubtful", "abstained") or not all(f.ran or f.clears for f in answer.findings)
-        if self._on_doubt == "block" and is_in_doubt:
+        if self._on_doubt == "block" and is_in_doubt(answer):
             return self._blocked(answer)
         call = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), None)
         is_ruled_out = any(finding.withholds for finding in answer.findings) and bool(context.setup.rules.on_text)
@@ -87,10 +96,8 @@ class Answering:
         return self._deliver(answer, call)
 
     def _blocked(self, answer: Answer) -> Reply:
-        """Replace the answer with the block reply. The findings and trace still show what was withheld, and why."""
         text = self.request.regulation.get("block_reply", self._service.options.block_reply)
-        findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]
-        answer = answer.withheld(text).model_copy(update={"stop_reason": "blocked", "findings": findings})
+        answer = blocked(answer, text)
         # A client that asked for JSON would fail to parse this text as content, so it is sent as a refusal.
         refusal = text if self.context.query.schema else None
         self._say("content", "" if refusal else text)

@@ -60,9 +60,13 @@ def api_error_for(error: Exception) -> ApiError:
     return ApiError(500, "internal_error", "The proxy failed. Its log has the cause, under this reply's x-request-id.")
 
 
+def without_address(message: str) -> str:
+    """Hide the upstream's address from callers."""
+    return _ADDRESS.sub("the model's server", message)
+
+
 def _upstream(error: ModelError) -> ApiError:
-    # Hide the upstream's address from callers.
-    message, status = _ADDRESS.sub("the model's server", str(error)), error.status or 0
+    message, status = without_address(str(error)), error.status or 0
     message = message[:1].upper() + message[1:]
     if isinstance(error, ContextOverflowError):
         # Clients that fall back to a larger model look for these words.

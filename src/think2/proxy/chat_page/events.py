@@ -1,46 +1,105 @@
 """A strategy's events as the page draws them. Only `html` fields are markup, and `think2.markup` writes those."""
 
-import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from think2.markup import Mark, to_html
-from think2.reasoning.records.events import Call, CallStarted, Event, Finding, ProbeResult, Result, Text
-from think2.reasoning.records.steps import SIDE_PURPOSES
+from think2.proxy.chat_page.quotations import Sources
+from think2.proxy.errors import without_address
+from think2.reasoning.records.events import Call, CallStarted, Event, Finding, ProbeResult, Route, Text
+from think2.reasoning.records.steps import JUDGING, SIDE_PURPOSES
+from think2.reasoning.records.trace import Answer
+
+_SHORTEST_PAUSE, _CHARS_A_SECOND = 0.05, 20_000
+_JUDGE_CHECK = re.compile(r"\bjudge(?= check| and )")
+_WITHHELD = "The model's reply did not pass this server's checks, so it is not shown."
 
 
 class EventRenderer:
-    def __init__(self) -> None:
+    """If the answer may be withheld, a step tells only its purpose and size. Its other fields can quote a draft."""
+
+    def __init__(self, sources: Sources, *, may_withhold: bool) -> None:
+        self._sources, self._may_withhold = sources, may_withhold
+        self._reasons: dict[int, str] = {}
         self._texts: dict[int, str] = {}
+        """The text so far of each call that is shown. A check's own output is not: its findings summarize it."""
+        self._restarted: set[int] = set()
         self._findings: dict[int, list[Finding]] = defaultdict(list)
 
-    async def render(self, event: Event) -> dict[str, Any]:
-        match event:
-            case Text():
-                return {"type": "text", "call": event.call, "text": event.text, "thinking": event.phase == "thinking"}
-            case CallStarted():
-                return asdict(event) | {"is_check": event.purpose in SIDE_PURPOSES}
-            case Call():
-                self._texts[event.index] = event.text
-                html = await _marked(event.text, ())
-                return {"type": "call", "call": event.index, "html": html, "tokens": event.completion_tokens}
-            case ProbeResult():
-                return {"type": "probe", "call": event.call, "summary": event.summary}
-            case Finding():
-                self._findings[event.call].append(event)
-                if event.passed or not event.span or event.call not in self._texts:
-                    return event.model_dump()
-                return event.model_dump() | {"html": await _marked(self._texts[event.call], self._findings[event.call])}
-            case Result(answer=answer):
-                fields = answer.model_dump(mode="json", exclude={"trace", "parsed"})
-                fields |= {"conclusion": answer.brief_conclusion, "call": answer.trace.answer_call}
-                return {"type": "result", "answer": fields | {"html": await _marked(answer.text, answer.findings)}}
-        return event.model_dump()
+    @property
+    def pause(self) -> float:
+        """Seconds between updates. Each renders a whole draft, so a longer one is updated less often."""
+        return _SHORTEST_PAUSE + max(map(len, self._texts.values()), default=0) / _CHARS_A_SECOND
+
+    def steps(self, events: Sequence[Event]) -> list[dict[str, Any]]:
+        """The changed fields of each step. `thinking` is to be appended, and the others replace."""
+        steps: dict[int, dict[str, Any]] = defaultdict(lambda: {"thinking": ""})
+        redrawn = set()
+        for event in events:
+            match event:
+                case Route() if event.call and not self._may_withhold:
+                    self._reasons[event.call] = _for_users(event.reason)
+                case CallStarted():
+                    steps[event.call] |= self._start(event)
+                case Text(phase="thinking") if event.call in self._texts:
+                    steps[event.call]["thinking"] += event.text
+                case Text() if event.call in self._texts:
+                    # A reply that broke off stays in view until its replacement begins.
+                    before = "" if event.call in self._restarted else self._texts[event.call]
+                    self._restarted.discard(event.call)
+                    self._texts[event.call] = before + event.text
+                    redrawn.add(event.call)
+                case Call():
+                    steps[event.index]["tokens"] = event.completion_tokens
+                    if event.index in self._texts:
+                        self._texts[event.index] = event.text
+                        redrawn.add(event.index)
+                case ProbeResult() if event.call in self._texts:
+                    steps[event.call]["probe"] = event.summary
+                case Finding() if event.call in self._texts:
+                    self._findings[event.call].append(event)
+                    redrawn.add(event.call)
+        for call in redrawn:
+            steps[call] |= self._marked(self._texts[call], self._findings[call])
+        return [{"call": call, **step} for call, step in steps.items()]
+
+    def answer(self, answer: Answer) -> dict[str, Any]:
+        fields = answer.model_dump(mode="json", include={"status", "confidence", "calibrated", "model", "usage"})
+        is_vetoed = any(finding.withholds and not finding.passed for finding in answer.findings)
+        if self._may_withhold and (is_vetoed or answer.stop_reason == "blocked" or answer.status == "abstained"):
+            fields |= {"status": "withheld", "confidence": None, "conclusion": _WITHHELD}
+            return fields | self._marked(answer.text, ())
+        fields |= {"conclusion": _for_users(answer.brief_conclusion), "call": answer.trace.answer_call}
+        return fields | self._marked(answer.text, answer.findings)
+
+    def _start(self, event: CallStarted) -> dict[str, Any]:
+        is_check = event.purpose in SIDE_PURPOSES
+        if event.call in self._texts:
+            self._restarted.add(event.call)
+        elif not (is_check or self._may_withhold):
+            self._texts[event.call] = ""
+        return {
+            "purpose": "compare with the sources" if event.purpose == JUDGING else event.purpose,
+            "reason": self._reasons.get(event.call),
+            "isCheck": is_check,
+            "isReply": event.flows or event.purpose == "repair",
+        }
+
+    def _marked(self, text: str, findings: Sequence[Finding]) -> dict[str, Any]:
+        """The text and its findings. Each mark holds its finding's index, for the page to look up."""
+        marks = [Mark(*finding.span, str(place)) for place, finding in enumerate(findings) if finding.span]
+        html = to_html(text, marks=marks, links=True)
+        return {"text": text, "html": html, "findings": [*map(self._finding, findings)]}
+
+    def _finding(self, finding: Finding) -> dict[str, Any]:
+        return finding.model_dump(include={"check", "passed", "strength", "span"}) | {
+            "html": to_html(finding.headline or finding.message),
+            "quotations": self._sources.quotations(finding.quote) if finding.quote else [],
+            "calculation": finding.calculation,
+        }
 
 
-async def _marked(text: str, findings: Sequence[Finding]) -> str:
-    """Render the text with failed findings marked. Each mark holds its finding's index, for the page to look up."""
-    marks = [Mark(*found.span, str(place)) for place, found in enumerate(findings) if found.span and not found.passed]
-    return await asyncio.to_thread(to_html, text, marks=marks, links=True)
+def _for_users(reason: str) -> str:
+    return _JUDGE_CHECK.sub("fact", without_address(reason))

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from think2.proxy.answering import blocked, is_in_doubt
 from think2.proxy.body import check_shape, read_upload
 from think2.proxy.chat_page.events import EventRenderer
+from think2.proxy.chat_page.quotations import Sources
 from think2.proxy.exchange import HttpExchange
 from think2.proxy.reply import encode
 from think2.proxy.service import Service
-from think2.reasoning.records.events import Result
+from think2.reasoning.records.events import Event
 from think2.reasoning.records.query import Query
 from think2.text.documents import find_notices
 
@@ -57,10 +58,26 @@ async def answer_events(
     exchange.asked = Query(
         messages=tuple(body["messages"]), kind="text", form="open", sources=tuple(options["sources"])
     )
-    renderer = EventRenderer()
-    async with aclosing(service.client.stream(body["messages"], strategy="auto", **options)) as events:
-        async for event in events:
-            exchange.listen(event)
-            if isinstance(event, Result):
-                exchange.result = event.answer
-            yield await renderer.render(event) | ({"id": exchange.reply_id} if exchange.result else {})
+    blocks = service.options.on_doubt == "block"
+    texts = [(document["name"], document["text"]) for document in body["documents"]]
+    texts += [("Your message", message["content"]) for message in body["messages"] if message["role"] == "user"]
+    renderer = EventRenderer(Sources(texts), may_withhold=blocks or bool(service.client.setup.rules.on_text))
+    pending: list[Event] = []
+
+    def listen(event: Event) -> None:
+        exchange.listen(event)
+        pending.append(event)
+
+    work = asyncio.create_task(service.client.answer(body["messages"], options | {"strategy": "auto"}, listen))
+    try:
+        while pending or not work.done():
+            await asyncio.wait([work], timeout=renderer.pause)
+            events, pending = pending, []
+            for step in await asyncio.to_thread(renderer.steps, events) if events else ():
+                yield step
+    finally:
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+    answer = work.result()
+    exchange.result = blocked(answer, service.options.block_reply) if blocks and is_in_doubt(answer) else answer
+    yield {"id": exchange.reply_id, "answer": await asyncio.to_thread(renderer.answer, exchange.result)}

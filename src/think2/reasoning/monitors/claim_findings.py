@@ -36,6 +36,7 @@ def claim_finding(claim: Claim, ruling: Ruling, verified: Verified, is_fault: bo
         span=claim.span,
         path=claim.path,
         quote=quote,
+        calculation=verified.calculation if passed else None,
         headline=None if passed else closed(headline),
     )
 

@@ -83,6 +83,8 @@ class Finding(Record):
     """A quotation from a source."""
     headline: str | None = None
     """The message in short, for a page that shows the span and the quote beside it."""
+    calculation: SkipJsonSchema[str | None] = Field(default=None, exclude=True, repr=False)
+    """The verified calculation behind a derived figure. It is not stored, since `message` has it too."""
     clears: SkipJsonSchema[bool] = Field(default=False, exclude=True, repr=False)
     """True if the value at `path` may be delivered, even if it is not confirmed."""
     advice: SkipJsonSchema[RepairAdvice | None] = Field(default=None, exclude=True, repr=False)

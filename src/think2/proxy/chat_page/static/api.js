@@ -5,9 +5,9 @@ const LOST = "The connection to the server was lost.";
 let key = sessionStorage.getItem(KEY);
 
 export class ServerError extends Error {
-  constructor({ message, code }) {
+  constructor({ message, code, type }) {
     super(message);
-    this.code = code;
+    Object.assign(this, { code, type });
   }
 }
 
@@ -44,7 +44,7 @@ export async function readDocument(file) {
   return (await call("read", { name: file.name, data: address.split(",")[1] ?? "" })).json();
 }
 
-/** Yields the events of one answer, the last of which is its result. */
+/** Yields the changes to an answer's steps, and then the answer. */
 export async function* ask(body, signal) {
   const reader = (await call("ask", body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
@@ -57,7 +57,7 @@ export async function* ask(body, signal) {
       const event = JSON.parse(line.slice("data: ".length));
       if (event.error) throw new ServerError(event.error);
       yield event;
-      if (event.type === "result") return;
+      if (event.answer) return;
     }
   }
 }

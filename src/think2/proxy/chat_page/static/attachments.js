@@ -1,53 +1,54 @@
-// The documents that go with the next question.
+// The documents that apply to every question until they are removed.
 
 import { readDocument } from "./api.js";
 import { byId, h, notify } from "./dom.js";
 import { server } from "./health.js";
+import * as store from "./store.js";
 import { documentChip } from "./turn.js";
 
-let attached = [];
+const reading = new Set();
 
-export const isReading = () => attached.some((each) => each.text === undefined);
+export const isReading = () => reading.size > 0;
 
 export function setAttached(documents) {
-  const before = attached;
-  attached = documents;
-  byId("attached").replaceChildren(...attached.map(chip));
-  return before;
+  store.save({ documents });
+  showAttached();
 }
 
-function remove(unwanted) {
-  setAttached(attached.filter((each) => each !== unwanted));
+export function showAttached() {
+  byId("attached").replaceChildren(...[...store.load().documents, ...reading].map(chip));
 }
 
 function chip(entry) {
   const onclick = () => {
-    remove(entry);
+    reading.delete(entry);
+    setAttached(store.load().documents.filter(({ name, text }) => name !== entry.name || text !== entry.text));
     byId("question").focus();
   };
   const button = h("button", { type: "button", ariaLabel: `Remove ${entry.name}`, onclick }, "×");
-  return Object.assign(documentChip(entry, button), { ariaBusy: String(entry.text === undefined) });
+  return Object.assign(documentChip(entry, button), { ariaBusy: String(reading.has(entry)) });
 }
 
 async function attach(files) {
   const problems = [];
   notify("problem");
   const entries = files.map((file) => ({ name: file.name }));
-  setAttached([...attached, ...entries]);
+  for (const entry of entries) reading.add(entry);
+  showAttached();
   for (const [place, file] of files.entries()) {
     try {
       const limit = server.max_file_bytes;
       if (file.size > limit) throw new Error(`It is over the limit of ${limit.toLocaleString("en")} bytes.`);
       const { text, notices } = await readDocument(file);
-      entries[place].text = text;
       problems.push(...notices);
-      setAttached(attached);
+      if (reading.delete(entries[place])) setAttached([...store.load().documents, { name: file.name, text }]);
     } catch (error) {
-      remove(entries[place]);
+      reading.delete(entries[place]);
+      showAttached();
       problems.push(`${file.name} was not attached. ${error.message.replace(`The source ${file.name} `, "It ")}`);
     }
   }
-  notify("problem", problems.join("\n"));
+  if (problems.length) notify("problem", problems.join("\n"));
 }
 
 byId("attach").onclick = () => byId("files").click();

@@ -1,9 +1,9 @@
 import * as api from "./api.js";
-import { isReading, setAttached } from "./attachments.js";
+import { isReading, setAttached, showAttached } from "./attachments.js";
 import { byId, h, notify } from "./dom.js";
 import { checkHealth } from "./health.js";
 import * as store from "./store.js";
-import { STATUS, TurnView } from "./turn.js";
+import { STATUS, TurnView, replyOf } from "./turn.js";
 
 const RETURNS = `# Returns
 Items can be returned within 30 days of delivery, unused and in their packaging.
@@ -15,76 +15,86 @@ const EXAMPLES = [
 ];
 
 const [box, scroller] = [byId("question"), byId("scroller")];
-let turns = [];
+const views = new WeakMap();
 let running = null;
+let followedTo = 0;
 
-function show(conversation) {
-  turns = conversation;
-  byId("turns").replaceChildren(...turns.map((turn) => new TurnView(turn, retry).finish().element));
-  showState();
-  scroller.scrollTop = turns.length ? scroller.scrollHeight : 0;
-}
-
-function showState() {
+/** Draws the stored conversation. A retry's steps stand under the answer that they may replace. */
+function show() {
+  const { turns } = store.load();
+  const elements = turns.map((turn) => {
+    const isRunning = turn.id === running?.turn.id;
+    if (isRunning && !running.earlier) return running.view.element;
+    if (!views.has(turn)) views.set(turn, new TurnView(turn, () => ask(turn.question, turn)).finish());
+    return isRunning ? [views.get(turn).element, running.view.steps.element] : views.get(turn).element;
+  });
+  byId("turns").replaceChildren(...elements.flat());
+  byId("turns").classList.toggle("busy", Boolean(running));
   byId("welcome").hidden = turns.length > 0;
   byId("new").hidden = turns.length === 0;
-  byId("send").hidden = Boolean(running);
+  byId("send").disabled = Boolean(running);
   byId("stop").hidden = !running;
   box.placeholder = turns.length ? "Ask a follow-up" : "Ask a question";
+  showAttached();
 }
 
-function save() {
-  if (!store.save(turns)) notify("problem", "The browser has no room for this conversation, so a reload will lose its end.");
-}
-
-/** Keeps the end in view, unless the reader has scrolled away from it. */
+/** Keeps the end in view, unless the reader has scrolled up from it. */
 function following(change) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+  const follows = scroller.scrollTop >= followedTo || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
   change();
-  if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+  if (follows && byId("welcome").hidden) scroller.scrollTop = scroller.scrollHeight;
+  followedTo = follows ? scroller.scrollTop : Infinity;
 }
 
-function requestFor(question) {
-  const said = (role, content) => ({ role, content });
-  const answered = turns.filter((turn) => turn.answer?.text);
-  const history = answered.flatMap((turn) => [said("user", turn.question), said("assistant", turn.answer.text)]);
-  return {
-    messages: [...history, said("user", question)],
-    documents: turns.flatMap((turn) => turn.documents),
-    effort: byId("effort").value || null,
+/** An unfinished turn is sent as far as it got, unless the server refused it. Some models need the roles to alternate. */
+function messagesUpTo(last) {
+  const messages = [];
+  const say = (role, content) => {
+    if (messages.at(-1)?.role === role) messages.at(-1).content += `\n\n${content}`;
+    else if (content) messages.push({ role, content });
   };
+  for (const turn of store.load().turns.filter((turn) => turn.id !== last.id && !turn.refused)) {
+    say("user", turn.question);
+    say("assistant", replyOf(turn)?.text);
+  }
+  say("user", last.question);
+  return messages;
 }
 
-async function ask({ question, documents }) {
-  const turn = { question, documents, steps: [] };
-  const view = new TurnView(turn, retry);
-  running = new AbortController();
-  turns.push(turn);
+/** A retry replaces the `earlier` turn only once it has got as far. */
+function keep({ turn, earlier }) {
+  const replaces = !earlier || turn.answer || (!earlier.answer && (replyOf(turn) || !replyOf(earlier)));
+  if (replaces) store.put(turn);
+  else notify("problem", `${turn.error ?? "Stopped."} The earlier reply is kept.`);
+}
+
+async function ask(question, earlier) {
+  const { documents } = store.load();
+  const turn = { id: earlier?.id ?? Math.random(), question, documents: documents.map(({ name }) => ({ name })), steps: [] };
+  const own = (running = { turn, earlier, view: new TurnView(turn), control: new AbortController() });
   notify("problem");
-  save();
-  showState();
-  byId("turns").append(view.element);
-  scroller.scrollTop = scroller.scrollHeight;
+  if (!earlier) store.put(turn);
+  followedTo = 0;
+  following(show);
+  box.focus();
   try {
-    for await (const event of api.ask(requestFor(question), running.signal)) {
-      if (event.type === "result") turn.answer = event.answer;
-      else following(() => view.steps.add(event));
+    const request = { messages: messagesUpTo(turn), documents, effort: byId("effort").value || null };
+    for await (const event of api.ask(request, own.control.signal)) {
+      if (event.answer) turn.answer = event.answer;
+      else following(() => own.view.steps.update(event));
     }
   } catch (error) {
-    if (!running.signal.aborted) turn.error = error.message;
+    if (own.control.signal.aborted) turn.stopped = true;
+    else Object.assign(turn, { error: error.message, refused: error.type === "invalid_request_error" });
     checkHealth();
   }
+  if (running !== own) return; // a new chat has begun
   running = null;
-  following(() => view.finish());
+  following(() => {
+    keep(own);
+    show();
+  });
   byId("announcer").textContent = turn.answer ? `${STATUS[turn.answer.status]}. ${turn.answer.text}` : (turn.error ?? "Stopped.");
-  save();
-  showState();
-}
-
-function retry() {
-  byId("turns").lastChild.remove();
-  ask(turns.pop());
-  box.focus();
 }
 
 function write(text) {
@@ -99,7 +109,7 @@ function fitBox() {
 }
 
 function stop() {
-  running?.abort();
+  running?.control.abort();
   box.focus();
 }
 
@@ -109,7 +119,7 @@ byId("composer").onsubmit = (event) => {
   if (running || !question) return;
   if (isReading()) return notify("problem", "A document is still being read. Send again in a moment.");
   write("");
-  ask({ question, documents: setAttached([]) });
+  ask(question);
 };
 box.oninput = fitBox;
 box.onkeydown = (event) => {
@@ -123,20 +133,22 @@ addEventListener("keydown", (event) => event.key === "Escape" && running && stop
 byId("new").onclick = () => {
   if (!confirm("Start a new chat? This conversation will be deleted.")) return;
   stop();
-  show([]);
-  save();
+  running = null;
+  store.save({ turns: [], documents: [] });
+  show();
 };
 byId("examples").append(
   ...EXAMPLES.map(({ question, documents }) => {
     const onclick = () => {
-      setAttached(documents);
+      const own = store.load().documents.filter(({ text }) => text !== RETURNS);
+      setAttached([...own, ...documents]);
       write(question);
     };
     return h("button", { onclick }, question, documents.map(({ name }) => h("small", {}, `with ${name}`)));
   }),
 );
-addEventListener("pagehide", () => running && save());
-store.onChangeInOtherTab(() => running || show(store.load()));
+addEventListener("pagehide", () => running && keep(running));
+store.onChangeInOtherTab(() => following(show));
 
-show(store.load());
+following(show);
 checkHealth();

@@ -4,7 +4,10 @@ import { count, h } from "./dom.js";
 import { findingList, markedText } from "./evidence.js";
 import { StepsView } from "./steps.js";
 
-export const STATUS = { checked: "Checked", unchecked: "Unchecked", doubtful: "Doubtful", abstained: "No answer" };
+export const STATUS = { checked: "Checked", unchecked: "Unchecked", doubtful: "Doubtful", abstained: "No answer", withheld: "Withheld" };
+
+/** The answer, or else the latest draft of one. */
+export const replyOf = (turn) => turn.answer ?? turn.steps.findLast((step) => step.isReply && step.text);
 
 export function documentChip({ name }, ...controls) {
   return h("li", { title: name }, h("span", {}, name), controls);
@@ -21,33 +24,34 @@ export class TurnView {
   }
 
   finish() {
-    const { answer, error } = this.turn;
-    this.steps.finish(answer);
-    const ending = h("div", { className: `notice ${error ? "bad" : ""}` }, h("span", {}, error ?? "Stopped before there was an answer."));
-    this.element.append(answer ? answerCard(answer) : ending);
-    if (answer) this.element.append(h("div", { className: "under" }, h("span", {}, cost(answer)), copyButton(answer.text), this.retry));
-    else ending.append(this.retry);
+    const { answer, error, stopped } = this.turn;
+    const reply = replyOf(this.turn);
+    const why = error ?? (stopped ? "Stopped before the answer was finished and checked." : "This answer is not finished.");
+    this.steps.finish(answer, reply?.call);
+    if (reply) {
+      const under = h("div", { className: "under" }, h("span", {}, answer && cost(answer)), copyButton(reply.text), this.retry);
+      this.element.append(card(answer ?? { ...reply, status: "unchecked", confidence: null, conclusion: why }), under);
+    } else this.element.append(h("div", { className: `notice ${error ? "bad" : ""}` }, h("span", {}, why), this.retry));
     return this;
   }
 }
 
-function answerCard(answer) {
-  const badge = h("span", { className: `badge ${answer.status}` }, STATUS[answer.status]);
-  const why = h("p", {}, answer.conclusion);
-  const verdict = h("div", { className: "verdict" }, h("p", {}, badge, confidence(answer)), why, findingList(answer.findings));
-  return h("section", { className: `answer ${answer.status}`, ariaLabel: "Answer" }, markedText(answer.html, answer.findings), verdict);
+function card(reply) {
+  const badge = h("span", { className: `badge ${reply.status}` }, reply.usage ? STATUS[reply.status] : "Unfinished");
+  const why = h("p", {}, reply.conclusion);
+  const verdict = h("div", { className: "verdict" }, h("p", {}, badge, confidence(reply)), why, findingList(reply.findings));
+  return h("section", { className: `answer ${reply.status}`, ariaLabel: "Answer" }, markedText(reply.html, reply.findings), verdict);
 }
 
 function confidence({ confidence, calibrated }) {
   if (confidence === null) return "";
-  const title = calibrated ? "Fitted to this model and task by think2 calibrate." : "From built-in weights, not fitted to this model.";
-  const percent = Math.min(99, Math.round(confidence * 100));
-  return h("span", { className: "confidence", title }, h("b", {}, `${percent}% confidence`), calibrated ? " calibrated" : " uncalibrated");
+  const chance = h("b", {}, `${Math.min(99, Math.round(confidence * 100))}% likely to be right`);
+  return h("span", { className: "confidence" }, chance, calibrated ? ", as measured for this model" : ", by a rough estimate");
 }
 
 function cost({ usage, model }) {
   const tokens = (usage.estimated ? "about " : "") + count(usage.prompt_tokens + usage.completion_tokens, "token");
-  const price = usage.cost !== null && `cost ${usage.cost.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
+  const price = usage.cost !== null && `cost ${usage.cost.toLocaleString("en", { maximumSignificantDigits: 2 })} in the currency of your prices`;
   return [model, count(usage.calls, "call"), tokens, `${usage.seconds.toFixed(1)}\u00a0s`, price].filter(Boolean).join(" · ");
 }
 
