@@ -18,7 +18,7 @@ def opened(tmp_path):
 
 
 def rate(study, token, **judgement):
-    turn = assignments.status(study, token).current
+    turn = assignments.status(study, token, more=True).current
     assignments.submit(study, token, turn.id, made.answers(turn.side, **judgement))
     return turn
 
@@ -76,6 +76,33 @@ def test_a_rater_is_not_closed_out_while_another_only_holds_the_last_pair(opened
         monkeypatch.setattr(assignments.time, "time", lambda: later)
         assert rate(study, keen).texts.question[0].text == "Number 1?"
         assert assignments.status(study, keen) == (2, 2, None, waiting.code, False)
+
+
+def test_a_rater_with_a_completion_code_stays_finished(opened):
+    with opened([made.pair(1), made.pair(2)]) as study:
+        other, keen = assignments.join(study), assignments.join(study)
+        assignments.status(study, other)
+        rate(study, keen)
+        code = assignments.status(study, keen).code
+        assert (code, 1, True) in assignments.progress(study).raters
+        assignments.withdraw(study, token=other)
+        assert assignments.status(study, keen) == (1, 2, None, code, True)
+        further = assignments.status(study, keen, more=True)
+        assert (bool(further.current), further.code) == (True, code)
+        assert assignments.progress(study).raters == [(code, 1, True)]
+
+
+@pytest.mark.parametrize("gaps", [(40, 200, 10), (40, 86_400, 200, 10), (250, 1200)], ids=str)
+def test_seconds_leave_out_time_away(opened, monkeypatch, gaps):
+    now = 1e9
+    monkeypatch.setattr(assignments.time, "time", lambda: now)
+    with opened([made.pair(1)]) as study:
+        token = assignments.join(study)
+        for gap in gaps:
+            turn = assignments.status(study, token).current
+            now += gap
+        assignments.submit(study, token, turn.id, made.answers())
+        assert ratings.by_people(study)[0].seconds == 250
 
 
 def test_withdrawal_leaves_nothing_in_the_files(opened, cli):

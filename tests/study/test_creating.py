@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.evaluation.report.made import item
+from tests.scripted import Say
 from tests.study import made
 from think2.study import store
 from think2.study.blinding import WITHHELD, Blinder, neutral, shows_phases
@@ -105,9 +106,17 @@ def test_phase_headings_are_warned_of_or_replaced(create):
         ("Planning:\nStep 1: a\nStep 2: b\nPhase 2: Monitoring: Step 1: c", "\nStep 1: a\nStep 2: b\nStep 1: c"),
         ("1. a\n2. **Evaluation:** b\n3. c", "1. a\n2. b\n3. c"),
         ("### Step 2: Evaluation of f(3)\nb", "### Step 2: Evaluation of f(3)\nb"),
+        ("### 1. Planning\na\n### 2. Monitoring\nb\n### 3. Evaluation\nc", "\na\n\nb\n\nc"),
+        (
+            "1. **Planning:** a\n2. **Monitoring:** b\n3. **Final answer:** 2.5\n2.5 it is",
+            "a\nb\n**Final answer:** 2.5\n2.5 it is",
+        ),
+        ("1. Planning:\n1. a\n2. b\n3. c\n2. Monitoring: d", "\n1. a\n2. b\n3. c\nd"),
+        ("**Step 1: Planning**\na\n**Step 2: Sum**\nb\n**Step 3: Evaluation**\nc", "\na\n**Sum**\nb\n\nc"),
+        ("I. Planning: cut off", "cut off"),
     ],
 )
-def test_neutral_headings_add_no_step_and_keep_the_models_numbers(text, kept):
+def test_neutral_headings_drop_the_numbers_of_phases_and_keep_those_of_steps(text, kept):
     assert neutral(text) == kept
 
 
@@ -207,22 +216,45 @@ def test_a_baseline_without_pairs_is_named_and_dropped(create):
     assert "No pair was drawn for standard" in result.err
 
 
-@pytest.mark.parametrize("strategy", ["auto", "vote", "dual:cot", "brown"])
-def test_every_strategy_is_shown_as_the_one_reply_that_its_user_got(cli, server, create, tmp_path, strategy):
-    (tmp_path / "sums.csv").write_text("question,answer\nWhat is 7 * 8?,56\n")
-    wrong, right = (f"7 * 8 = {n}. The final answer is {n}." for n in (54, 56))
-    server.script("Fifty-six.")
-    cli("eval", tmp_path / "sums.csv", "-s", "plain", "--out", tmp_path / "run", *server.flags)
-    server.script(lambda body: wrong if strategy == "auto" and "54" not in str(body) else right)
-    cli("eval", tmp_path / "sums.csv", "-s", strategy, "--out", tmp_path / "run", *server.flags)
-    result = create()
-    assert result.texts[0][1:] == ([("Reply", right)], [("Reply", "Fifty-six.")])
+WRONG, RIGHT = (f"7 * 8 = {n}. The final answer is {n}." for n in (54, 56))
+
+
+@pytest.fixture
+def against_plain(cli, server, create, tmp_path):
+    def run_and_create(strategy, *replies, plain="Fifty-six."):
+        (tmp_path / "sums.csv").write_text("question,answer\nI have 7 bags of 8 pens. How many pens?,56\n")
+        for name, said in (("plain", [plain]), (strategy, replies)):
+            server.script(*said)
+            cli("eval", tmp_path / "sums.csv", "-s", name, "--out", tmp_path / "run", *server.flags)
+        return create()
+
+    return run_and_create
+
+
+@pytest.mark.parametrize("strategy", ["vote", "dual:cot", "brown"])
+def test_every_strategy_is_shown_as_the_one_reply_that_its_user_got(against_plain, strategy):
+    result = against_plain(strategy, RIGHT)
+    assert result.texts[0][1:] == ([("Reply", RIGHT)], [("Reply", "Fifty-six.")])
     assert "Warning: In" not in result.err
-    if strategy == "auto":
-        result = create("--all-attempts", out="whole")
-        [(label, text)] = result.texts[0].strategy
-        assert (label, text.startswith(wrong), text.replace(wrong, "").strip()) == ("Reply", True, right)
-        assert "a trace of several attempts" in result.err
+
+
+def test_a_repair_is_shown_after_the_reply_that_it_follows(against_plain, create):
+    draft, repair = (
+        Say(WRONG, reasoning={"reasoning_content": "Hm."}),
+        Say(f"Sorry. {RIGHT}", reasoning={"reasoning_content": "A check found a fault."}),
+    )
+    result = against_plain("auto", draft, repair, RIGHT, plain=Say("56", reasoning={"reasoning_content": "So."}))
+    assert result.texts[0].strategy == [("Thinking", "Hm."), ("Reply", f"{WRONG}\n\nSorry. {RIGHT}")]
+    assert "a repair is shown after" in result.err
+    result = create("--all-attempts", out="whole")
+    assert result.texts[0].strategy[-1].text.startswith(WRONG)
+    assert "a trace of several attempts" in result.err
+
+
+def test_an_answer_that_a_program_computed_is_left_out(against_plain):
+    program = "```python\nanswer = 7 * 8\n```"
+    result = against_plain("auto", lambda body: program if "python" in str(body).lower() else WRONG)
+    assert (result.code, "1 pair with an answer that a program computed" in result.err) == (2, True)
 
 
 def test_words_that_are_not_the_models_are_left_out_or_warned_of(create):

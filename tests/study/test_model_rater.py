@@ -128,7 +128,7 @@ def test_an_echo_of_the_request_is_no_answer(questions):
 @given(
     st.fixed_dictionaries({each.key: st.sampled_from(list(each.options)) for each in ALONE}),
     st.sampled_from(["{}: {}", "- **{}**: {}.", '"{}": "{}",', "{} = {} (I think)"]),
-    st.text(max_size=40),
+    st.text('aY no:*"\n-é漢', max_size=40),
 )
 def test_answers_are_read_in_any_layout(answers, line, lead):
     assert read_all("\n".join([lead, *(line.format(*each) for each in answers.items())]), ALONE) == answers

@@ -1,10 +1,12 @@
+from functools import cache
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.study import made
-from tests.study.browsing import PHONE, by_keys, by_taps, consent, fits, heading, visit
-from think2.study import assignments, ratings, store
+from tests.study import browsing, made
+from tests.study.browsing import DESKTOP, PHONE, by_keys, by_taps, consent, fits, heading
+from think2.study import assignments, briefing, ratings, store
 from think2.study.records import Section, Texts
 
 pytestmark = pytest.mark.needs("browser")
@@ -25,15 +27,40 @@ print("<b>", "very " * 200)  # and a line far too long for the screen of any pho
 """
 
 
+@pytest.fixture(scope="module")
+def tabs(chromium):
+    """One tab for each kind of device, since a new one costs more than most of these tests."""
+    return cache(lambda is_phone: browsing.visit(chromium, "about:blank", PHONE if is_phone else DESKTOP))
+
+
+@pytest.fixture
+def visit(tabs):
+    used = []
+
+    def go(link, viewport=DESKTOP):
+        used.append(page := tabs(viewport is PHONE))
+        page.faults[:] = page.asked[:] = []
+        page.set_viewport_size(viewport)
+        page.goto(link)
+        return page
+
+    yield go
+    for page in used:
+        page.unroute_all()
+        for tab in page.context.pages[1:]:
+            tab.close()
+        page.evaluate("localStorage.clear()")  # a later server may get the same port
+
+
 def stored(folder):
     with store.opened(folder) as study:
         return ratings.by_people(study), assignments.progress(study)
 
 
-def test_by_keyboard_through_a_reload_and_a_restart(chromium, tmp_path):
+def test_by_keyboard_through_a_reload_and_a_restart(visit, tmp_path):
     folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)])
     with made.served(folder) as (link, _):
-        page = visit(chromium, link)
+        page = visit(link)
         page.wait_for_selector("form")
         for key in ("Tab", "Space", "Enter"):
             page.keyboard.press(key)
@@ -63,11 +90,11 @@ def test_by_keyboard_through_a_reload_and_a_restart(chromium, tmp_path):
     assert (first.alone["strategy"], first.alone["baseline"]["diagnosis"]) == (made.SOUND, "specific")
 
 
-def test_on_a_phone_text_stays_text_and_withdrawal_deletes(chromium, tmp_path):
+def test_on_a_phone_text_stays_text_and_withdrawal_deletes(visit, tmp_path):
     texts = Texts(*([Section("Reply", MARKUP + "x" * 300)] for _ in range(3)))
     folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)], texts=texts)
     with made.served(folder) as (link, _):
-        page = visit(chromium, link, PHONE)
+        page = visit(link, PHONE)
         consent(page)
         shown = page.locator(".response")
         assert "<script>window.ran = 1</script>" in shown.inner_text()
@@ -90,10 +117,10 @@ def test_on_a_phone_text_stays_text_and_withdrawal_deletes(chromium, tmp_path):
     assert stored(folder) == ([], (2, 0, 2, 2, 0, 0, []))
 
 
-def test_a_withdrawal_during_a_save_is_carried_out(chromium, tmp_path):
+def test_a_withdrawal_during_a_save_is_carried_out(visit, tmp_path):
     folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)])
     with made.served(folder) as (link, _):
-        page, held = visit(chromium, link), []
+        page, held = visit(link), []
         consent(page)
         page.route("**/ratings", lambda route: held.append(route))
         for keys in ("2332", "2332", "123"):
@@ -116,10 +143,10 @@ def rate_one(page):
         by_keys(page, keys)
 
 
-def test_an_old_tab_cannot_delete_the_next_raters_ratings_nor_they_its_own(chromium, tmp_path):
+def test_an_old_tab_cannot_delete_the_next_raters_ratings_nor_they_its_own(visit, tmp_path):
     folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)], per_rater=1)
     with made.served(folder) as (link, _):
-        old = visit(chromium, link)
+        old = visit(link)
         consent(old)
         rate_one(old)
         code, new = old.inner_text(".code"), another_tab(old)
@@ -131,7 +158,7 @@ def test_an_old_tab_cannot_delete_the_next_raters_ratings_nor_they_its_own(chrom
         for given in ("", code):
             assert stored(folder)[1].ratings == 2
             old.get_by_role("button", name="Withdraw from").click()
-            old.get_by_label("Your completion code").fill(given)
+            old.get_by_label("Your completion or withdrawal code").fill(given)
             old.get_by_role("button", name="Withdraw and delete").click()
             old.get_by_text("You have withdrawn" if given else "nothing was deleted").wait_for()
         new.reload()
@@ -139,10 +166,55 @@ def test_an_old_tab_cannot_delete_the_next_raters_ratings_nor_they_its_own(chrom
     assert stored(folder)[1].raters == [(theirs, 1, True)]
 
 
-def test_answers_are_never_dropped_without_a_word(chromium, tmp_path):
+def test_keys_work_after_back_and_one_who_signs_out_can_withdraw(visit, tmp_path):
+    folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)])
+    (folder / briefing.FILE).write_text("[Write to us](mailto:study@example.org).")
+    with made.served(folder) as (link, _):
+        page = visit(link)
+        assert page.get_by_role("link", name="Write to us").get_attribute("href") == "mailto:study@example.org"
+        consent(page)
+        by_keys(page, "2332")
+        for keys in ("", "1"):
+            page.get_by_role("button", name="Back").click()
+            by_keys(page, keys)
+            assert page.inner_text("form h2") == "Judge response B by itself"
+        for keys in ("2332", "333"):
+            by_keys(page, keys)
+        heading(page, "Pair 2 of 2")
+        [rating], progress = stored(folder)
+        assert rating.alone["baseline"] == made.SOUND | {"error": "yes"}
+        page.get_by_role("button", name="Not you?").click()
+        code = page.inner_text(".code")
+        assert code != progress.raters[0][0]
+        page.get_by_role("button", name="Sign out", exact=True).click()
+        page.get_by_label("I agree").wait_for()
+        page.get_by_role("button", name="Withdraw from").click()
+        page.get_by_label("withdrawal code").fill(code.lower())
+        page.get_by_role("button", name="Withdraw and delete").click()
+        heading(page, "You have withdrawn")
+    assert stored(folder)[1].raters == []
+
+
+def test_a_finished_rater_keeps_the_code_when_a_pair_comes_free(visit, tmp_path):
+    folder = made.study(tmp_path / "study", [made.pair(1), made.pair(2)])
+    with made.served(folder) as (link, _):
+        other = made.fetch(f"{link}/join", {"consent": True})[1]["token"]
+        made.fetch(f"{link}/next", {}, other)
+        consent(page := visit(link))
+        rate_one(page)
+        code = page.inner_text(".code")
+        made.fetch(f"{link}/withdraw", {}, other)
+        page.reload()
+        assert page.inner_text(".code") == code
+        page.get_by_role("button", name="Look for another").click()
+        heading(page, "Pair 2 of 2")
+        assert code in page.inner_text("header")
+
+
+def test_answers_are_never_dropped_without_a_word(visit, tmp_path):
     folder = made.study(tmp_path / "study", [made.pair(n) for n in (1, 2, 3)])
     with made.served(folder) as (link, _):
-        page = visit(chromium, link)
+        page = visit(link)
         consent(page)
         page.route("**/next", lambda route: route.abort(), times=1)
         rate_one(page)
@@ -159,9 +231,9 @@ def test_answers_are_never_dropped_without_a_word(chromium, tmp_path):
         page.get_by_text("the changes were not saved").wait_for()
 
 
-def test_a_click_in_an_older_tab_keeps_the_current_pairs_answers(chromium, tmp_path):
+def test_a_click_in_an_older_tab_keeps_the_current_pairs_answers(visit, tmp_path):
     with made.served(made.study(tmp_path / "study", [made.pair(1), made.pair(2)])) as (link, _):
-        page = visit(chromium, link)
+        page = visit(link)
         consent(page)
         older = page.context.new_page()
         # As a tab that the browser has frozen, it hears nothing of the others.
@@ -184,8 +256,8 @@ def long_traces(tmp_path):
         yield link
 
 
-def test_on_a_laptop_the_questions_stay_in_sight_and_reading_keys_answer_nothing(chromium, long_traces):
-    page = visit(chromium, long_traces, {"width": 1366, "height": 650})
+def test_on_a_laptop_the_questions_stay_in_sight_and_reading_keys_answer_nothing(visit, long_traces):
+    page = visit(long_traces, {"width": 1366, "height": 650})
     consent(page)
     for first, rest in (("2", "332"), ("2", "332"), ("3", "33")):
         page.keyboard.type(first)
@@ -198,8 +270,8 @@ def test_on_a_laptop_the_questions_stay_in_sight_and_reading_keys_answer_nothing
     heading(page, "Thank you")
 
 
-def test_on_a_phone_the_questions_are_one_tap_away_and_so_is_the_text(chromium, long_traces):
-    page = visit(chromium, long_traces, PHONE)
+def test_on_a_phone_the_questions_are_one_tap_away_and_so_is_the_text(visit, long_traces):
+    page = visit(long_traces, PHONE)
     consent(page)
     page.evaluate("scrollTo(0, 3000)")
     page.get_by_role("button", name="Questions").tap()
@@ -208,11 +280,18 @@ def test_on_a_phone_the_questions_are_one_tap_away_and_so_is_the_text(chromium, 
     assert page.evaluate("scrollY") == 3000
 
 
-def test_the_results_page_has_its_plots_and_fits_a_phone(chromium, tmp_path, cli):
+def test_the_results_page_has_its_plots_and_fits_a_phone(visit, tmp_path, cli):
     folder = made.study(tmp_path / "study", [made.pair(n, baseline=("cot", "<i>$x$")[n % 2]) for n in range(1, 9)])
     made.rate_all(folder, lambda *_: {"baseline": made.SOUND | {"error": "yes", "fix": "yes"}})
     cli("study", "report", folder, "--html", tmp_path / "page.html")
-    page = visit(chromium, (tmp_path / "page.html").as_uri(), PHONE)
+    page = visit((tmp_path / "page.html").as_uri(), PHONE)
     assert page.locator("svg").first.locator("title").all_text_contents()[-1] == "cot: 100.0%, 4 of 4"
     assert (page.locator("svg").count(), page.locator("i").count()) == (2, 0)
+    # Each value stands under its bar, clear of the intervals and of the other labels.
+    plot = page.locator("svg").first
+    boxes = "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
+    floor = max(box["bottom"] for box in plot.locator("g:has(> title)").evaluate_all(boxes))
+    values = [box for box in plot.locator("text", has_text="100").evaluate_all(boxes) if box["top"] >= floor]
+    assert len(values) == 9
+    assert all(a["right"] <= b["left"] for a, b in pairwise(sorted(values, key=lambda box: box["left"])))
     assert (fits(page), page.faults, len(page.asked)) == (True, [], 1)

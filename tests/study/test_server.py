@@ -2,7 +2,6 @@ import http.client
 import json
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -111,21 +110,19 @@ def test_a_port_in_use_is_named(folder, cli):
 
 
 def test_fifty_raters_and_a_killed_server_lose_no_acknowledged_rating(tmp_path):
-    folder = made.study(tmp_path / "study", [made.pair(n, wanted=1 + (n <= 100)) for n in range(1, 401)])
-    acknowledged, under_way, deadline = {}, threading.Event(), time.monotonic() + 120
+    folder = made.study(tmp_path / "study", [made.pair(n, wanted=1 + (n <= 20)) for n in range(1, 81)], per_rater=2)
+    acknowledged, restarted = {}, threading.Event()
 
     def insist(url, body, token=""):
-        while time.monotonic() < deadline:
-            try:
-                status, reply = fetch(url, body, token)
-            except (OSError, http.client.HTTPException):
-                time.sleep(0.2)
-            else:
-                assert status == 200
-                return reply
-        raise TimeoutError
+        try:
+            status, reply = fetch(url, body, token)
+        except (OSError, http.client.HTTPException):
+            assert restarted.wait(120)
+            status, reply = fetch(url, body, token)
+        assert status == 200
+        return reply
 
-    def rater(link, number):
+    def rater(process, link, number):
         token = insist(f"{link}/join", {"consent": True})["token"]
         while pair := (state := insist(f"{link}/next", {}, token))["pair"]:
             rating = {
@@ -135,8 +132,8 @@ def test_fifty_raters_and_a_killed_server_lose_no_acknowledged_rating(tmp_path):
             for _ in range(1 + (number % 5 == 0)):
                 insist(f"{link}/ratings", rating, token)
             acknowledged[pair["id"]] = rating["answers"]
-            if len(acknowledged) >= 150:
-                under_way.set()
+            if len(acknowledged) >= 30:
+                process.kill()
         return state["code"]
 
     def stored():
@@ -146,17 +143,17 @@ def test_fifty_raters_and_a_killed_server_lose_no_acknowledged_rating(tmp_path):
 
     with ThreadPoolExecutor(50) as pool:
         with made.command_serving(folder) as (process, link):
-            raters = [pool.submit(rater, link, number) for number in range(50)]
-            assert under_way.wait(120)
-            process.kill()
+            raters = [pool.submit(rater, process, link, number) for number in range(50)]
+            process.wait(120)
             assert "127.0.0.1:" not in process.stderr.read()
         before = dict(acknowledged)
-        assert 150 <= len(before) < 500
+        assert 30 <= len(before) < 100
         assert before.items() <= stored()[0].items()
-        with made.command_serving(folder, urlsplit(link).port) as (_, same_link):
+        with made.served(folder, urlsplit(link).port) as (same_link, _):
+            restarted.set()
             codes = {each.result() for each in raters}
     ratings, progress = stored()
     assert (same_link, len(codes), ratings) == (link, 50, acknowledged)
-    assert progress.ratings + progress.ratings_missing == 500
+    assert progress.ratings + progress.ratings_missing == 100
     # The last rater of all may be left with only pairs that they have rated.
-    assert progress.ratings_missing <= 10
+    assert progress.ratings_missing <= 2

@@ -180,7 +180,9 @@ def export(
 @app.command()
 def withdraw(
     folder: Folder,
-    code: Annotated[str, typer.Argument(metavar="CODE", help="The rater's completion code.", show_default=False)],
+    code: Annotated[
+        str, typer.Argument(metavar="CODE", help="Their completion or withdrawal code.", show_default=False)
+    ],
 ) -> None:
     """Delete a rater and their ratings, if they ask to withdraw after leaving the page."""
     from think2.evaluation.report.wording import counted
@@ -190,5 +192,5 @@ def withdraw(
     with opened(folder, writes=True) as study:
         deleted = assignments.withdraw(study, code=code)
     if deleted is None:
-        raise UsageError(f"No rater has the code {code!r}. Your progress page lists the codes.")
+        raise UsageError(f"No rater has the code {code!r}. Your progress page lists the completion codes.")
     print(f"Deleted the rater and {counted(deleted, 'rating')}.")

@@ -13,6 +13,8 @@ from think2.study.store import Study
 
 HOLD_SECONDS = 30 * 60
 """A pair goes back to the pool after this long without a sign of its rater."""
+IDLE_SECONDS = 5 * 60
+"""A longer time without a sign of the rater is not counted as time spent on the pair."""
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # none that can be misread
 _COUNTS = "(answers IS NOT NULL OR held_until > :now)"
 
@@ -32,9 +34,9 @@ class RaterStatus(NamedTuple):
     total: int
     current: Assignment | None
     code: str | None
-    """The completion code, once the rater has rated a pair and there is no other to give them."""
+    """The completion code, from the first time that the rater has rated a pair and there is no other to give them."""
     may_get_more: bool = False
-    """Whether a pair that they could rate is only being held by someone else."""
+    """Whether a pair that they could rate still lacks a rating."""
 
 
 class Progress(NamedTuple):
@@ -57,23 +59,26 @@ def join(study: Study) -> str:
     return token
 
 
-def status(study: Study, token: str) -> RaterStatus:
-    """The rater's pair in hand, whose hold this renews; or else a new one."""
+def status(study: Study, token: str, *, more: bool = False) -> RaterStatus:
+    """The rater's pair in hand, whose hold this renews; or else a new one. One who has finished must ask for `more`."""
     db, now = study.db, time.time()
     with study.transaction():
-        rater, code = _rater(study, token)
+        rater, code, finished = _rater(study, token)
         [done] = db.execute("SELECT count(answers) FROM assignments WHERE rater = ?", (rater,)).fetchone()
         total = min(study.design.per_rater, db.execute("SELECT max(id) FROM pairs").fetchone()[0])
         held = db.execute("SELECT id, pair, side FROM assignments WHERE rater = ? AND answers IS NULL", (rater,))
-        current = held.fetchone() or (None if done >= total else _assign(study, rater, now))
-        may_get_more = not current and done < total and _has_unrated_pair(study, rater)
-        finished = bool(done) and not current and not may_get_more
-        db.execute("UPDATE raters SET finished = ?1 WHERE id = ?2 AND finished != ?1", (finished, rater))
-        if current:
+        wants_one = done < total and (more or not finished)
+        if current := held.fetchone() or (_assign(study, rater, now) if wants_one else None):
             assignment, pair, side = current
-            db.execute("UPDATE assignments SET held_until = ? WHERE id = ?", (now + HOLD_SECONDS, assignment))
-            return RaterStatus(done, total, Assignment(assignment, side, study.texts(pair)), None)
-        return RaterStatus(done, total, None, code if done else None, may_get_more)
+            _renew(study, assignment, now)
+            return RaterStatus(done, total, Assignment(assignment, side, study.texts(pair)), code if finished else None)
+        db.execute("UPDATE raters SET finished = 1 WHERE id = ? AND ? AND NOT finished", (rater, done))
+        return RaterStatus(done, total, None, code if done else None, done < total and _has_unrated_pair(study, rater))
+
+
+def withdrawal_code(token: str) -> str:
+    """For a rater who leaves early. Unlike the completion code, it is no proof of having finished."""
+    return "-".join(_digest(token)[at : at + 4] for at in (0, 4, 8)).upper()
 
 
 def submit(study: Study, token: str, assignment: str, answers: object) -> bool:
@@ -87,10 +92,11 @@ def submit(study: Study, token: str, assignment: str, answers: object) -> bool:
         stored = study.db.execute("SELECT answers FROM assignments WHERE id = :id AND rater = :rater", mine).fetchone()
         if not stored:
             raise UsageError("This pair was not given to you. Reload the page.")
+        _renew(study, assignment, now := time.time())
         study.db.execute(
             "UPDATE assignments SET answers = ?, seconds = max(0, round(? - issued)), issued = NULL, held_until = NULL "
             "WHERE id = ? AND answers IS NULL",
-            (text, time.time(), assignment),
+            (text, now, assignment),
         )
     return stored[0] is None or bool(json.loads(stored[0]) == answers)
 
@@ -99,7 +105,8 @@ def withdraw(study: Study, *, token: str = "", code: str = "") -> int | None:
     """Delete a rater and all their ratings. Return how many there were, or `None` if there is no such rater."""
     letters = "".join(letter for letter in code.upper() if letter.isascii() and letter.isalnum())
     with study.transaction():
-        query = "SELECT id FROM raters WHERE token_digest = ? OR replace(code, '-', '') = ?"
+        codes = "replace(code, '-', ''), upper(substr(token_digest, 1, 12))"
+        query = f"SELECT id FROM raters WHERE token_digest = ? OR ? IN ({codes})"
         if (rater := study.db.execute(query, (_digest(token), letters)).fetchone()) is None:
             return None
         [count] = study.db.execute("SELECT count(answers) FROM assignments WHERE rater = ?", rater).fetchone()
@@ -154,6 +161,15 @@ def _assign(study: Study, rater: str, now: float) -> tuple[str, int, Side] | Non
     return assignment, pair, side
 
 
+def _renew(study: Study, assignment: str, now: float) -> None:
+    """Note a sign of the rater. `issued` moves on by any time away, so that `seconds` leaves it out."""
+    study.db.execute(
+        "UPDATE assignments SET issued = issued + CASE WHEN :until - held_until > :idle THEN :until - held_until "
+        "ELSE 0 END, held_until = :until WHERE id = :id AND answers IS NULL",
+        {"until": now + HOLD_SECONDS, "idle": IDLE_SECONDS, "id": assignment},
+    )
+
+
 def _has_unrated_pair(study: Study, rater: str) -> bool:
     query = """
         SELECT 1 FROM pairs LEFT JOIN assignments ON pair = pairs.id
@@ -162,11 +178,11 @@ def _has_unrated_pair(study: Study, rater: str) -> bool:
     return study.db.execute(query, (rater,)).fetchone() is not None
 
 
-def _rater(study: Study, token: str) -> tuple[str, str]:
-    row = study.db.execute("SELECT id, code FROM raters WHERE token_digest = ?", (_digest(token),)).fetchone()
+def _rater(study: Study, token: str) -> tuple[str, str, bool]:
+    row = study.db.execute("SELECT id, code, finished FROM raters WHERE token_digest = ?", (_digest(token),)).fetchone()
     if row is None:
         raise UnknownRaterError("You are not enrolled in this study.")
-    return row[0], row[1]
+    return row[0], row[1], bool(row[2])
 
 
 def _digest(token: str) -> str:

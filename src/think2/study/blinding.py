@@ -1,7 +1,7 @@
 """Taking out of a trace what names its model or its method, and noticing what still hints at them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from think2.answers.phases import PhaseStream, split_phases
 from think2.study.records import Section
@@ -32,13 +32,14 @@ _PHASE_MENTION = re.compile(
 )
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]{1,200}`)", re.DOTALL)
 _RUN_IN = re.compile(
-    rf"(?<=[.!?])(?<!^\d\.)(?<![#*] \d\.)(?<!\*\d\.)(?<!step \d\.) "
+    rf"(?<=[.!?])(?<!^\w\.)(?<![#*] \w\.)(?<!\*\w\.)(?<!step \d\.)(?<!\bi[iv]\.)(?<!\biii\.) "
     rf"(?=(?:\d\. )?\*{{0,2}}{_PHASES}(?: phase)?\*{{0,2}}:)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CLOSING_TAG = re.compile(rf"</{_PHASES}>", re.IGNORECASE)
 _OWN_NUMBER = re.compile(
-    r"(?P<level>[ \t#]*)[*_]*(?P<number>step ?\w{1,5}[:.)]?|(?:\d{1,2}|i{1,3}|iv|[a-d])[.):])", re.IGNORECASE
+    r"(?P<level>[ \t#]*)(?P<bold>[*_]*)(?P<number>step ?\w{1,5}[:.)]?|(?:\d{1,2}|i{1,3}|iv|[a-d])[.):](?!\d)) ?",
+    re.IGNORECASE,
 )
 _HEADING_WORDS = re.compile(
     rf"{_PHASES}|(?:phase|stage|part) ?(?:\d+|i{{1,3}}|iv|[a-d]|one|two|three|four)\b|task analysis"
@@ -72,10 +73,10 @@ class Blinder:
 
 
 def neutral(text: str, asked: str = "") -> str:
-    """Takes the names of phases out of headings. It adds no word or number, and the model's own numbers stay."""
+    """Takes the names of phases out of headings, with the numbers that count them. It adds no word or number."""
     stream = PhaseStream()
     labelled = stream.feed(_in_prose(_RUN_IN, lambda _: "\n", text)) + stream.flush()
-    pieces = [_without_phase(piece) if is_heading else piece for piece, _, is_heading in labelled]
+    pieces = _without_phases([(piece, is_heading and _is_only_a_phase(piece)) for piece, _, is_heading in labelled])
     subject = {mention[0].lower() for mention in _PHASE_MENTION.finditer(asked)} | set(re.findall(r"\w+", asked))
 
     def step(mention: re.Match[str]) -> str:
@@ -86,14 +87,30 @@ def neutral(text: str, asked: str = "") -> str:
     return _in_prose(_PHASE_MENTION, step, _CLOSING_TAG.sub("", "".join(pieces)))
 
 
-def _without_phase(heading: str) -> str:
+def _is_only_a_phase(heading: str) -> bool:
+    """False if it says more than its phase, as "Evaluation of f(3)" does."""
     numbered = _OWN_NUMBER.match(heading)
-    rest = heading[numbered.end() :] if numbered else heading
-    if _HEADING_WORDS.sub("", rest).strip():
-        return heading  # it says more than its phase, as "Evaluation of f(3)" does
-    # Bold that runs on past the heading keeps its opening mark.
-    bold = "**" * (heading.count("**") % 2)
-    return f"{numbered['level']}{numbered['number']} {bold}" if numbered else bold
+    return not _HEADING_WORDS.sub("", heading[numbered.end() if numbered else 0 :]).strip()
+
+
+def _without_phases(pieces: Sequence[tuple[str, bool]]) -> Iterator[str]:
+    """A list that is mostly phases loses all its numbers. A phase among the model's own steps keeps its number."""
+    numbers = [_OWN_NUMBER.match(piece) for piece, _ in pieces]
+    forms = [found and (found["level"], found["bold"], re.sub(r"\w", "", found["number"])) for found in numbers]
+    phases = [form for form, (_, is_phase) in zip(forms, pieces, strict=True) if form and is_phase]
+    phase_forms = set(phases)
+    listed = [found["number"] for found, form in zip(numbers, forms, strict=True) if found and form in phase_forms]
+    is_one_list = len(set(listed)) == len(listed)  # else the phases hold lists of their own
+    keeps_numbers = is_one_list and len(listed) > 2 * len(phases)
+    for (piece, is_phase), found, form in zip(pieces, numbers, forms, strict=True):
+        if is_phase:
+            # Bold that runs on past the heading keeps its opening mark.
+            bold = "**" * (piece.count("**") % 2)
+            yield f"{found['level']}{found['number']} {bold}" if found and keeps_numbers else bold
+        elif found and form in phase_forms and is_one_list and not keeps_numbers:
+            yield found["level"] + found["bold"] + piece[found.end() :]
+        else:
+            yield piece
 
 
 def _in_prose(pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], text: str) -> str:

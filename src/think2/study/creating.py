@@ -18,7 +18,7 @@ from think2.reasoning.records.trace import Answer
 from think2.settings import suggest
 from think2.study import briefing, store
 from think2.study.blinding import WITHHELD, Blinder, names_method, shows_phases
-from think2.study.material import UNDER_REVIEW, question_sections, trace_sections
+from think2.study.material import UNDER_REVIEW, is_program, is_repair, question_sections, shown_thinking, trace_sections
 from think2.study.records import Design, Pair, Section, Texts
 from think2.study.sampling import Candidate, Drawn, draw
 
@@ -112,7 +112,7 @@ def _texts(studied: Stored, baseline: Stored, design: Design) -> Texts | None:
         return None
     # Thinking on one side only would tell the arms apart.
     answers = studied.answer, baseline.answer
-    thinking = design.thinking and all(answer.trace.thinking.strip() for answer in answers)
+    thinking = design.thinking and all(map(shown_thinking, answers))
     return Texts(
         question_sections(studied.item, studied.score.previous, reference=design.reference),
         *(trace_sections(answer, thinking=thinking, all_attempts=design.all_attempts) for answer in answers),
@@ -126,6 +126,8 @@ def _candidates(source: Store, design: Design) -> tuple[list[Candidate], Counter
             left_out["a failed call"] += 1
         elif any(each.answer and each.answer.status == "abstained" for each in (studied, baseline)):
             left_out["an abstention, whose wording would give the arm away"] += 1
+        elif any(each.answer and is_program(each.answer) for each in (studied, baseline)):
+            left_out["an answer that a program computed, whose form would give the arm away"] += 1
         elif texts.strategy == texts.baseline:
             left_out["the same text on both sides"] += 1
         elif max(map(_length, texts)) > MAX_CHARS:
@@ -165,10 +167,12 @@ def _made(source: Store, design: Design, drawn: Sequence[Drawn]) -> tuple[list[t
 
 
 def _notes(answers: Sequence[Answer], design: Design) -> Iterator[str]:
-    if design.thinking and sum(bool(answer.trace.thinking.strip()) for answer in answers) == 1:
+    if design.thinking and sum(bool(shown_thinking(answer)) for answer in answers) == 1:
         yield "only one side has thinking. It is not shown there, since it would give the arm away"
     if design.all_attempts and any(len(answer.trace.attempts) > 1 for answer in answers):
         yield "there is a trace of several attempts, a form that gives the arm away"
+    elif any(map(is_repair, answers)):
+        yield "a repair is shown after the reply that it corrects, which may hint at the arm"
     for answer in answers:
         written = "".join(call.text for call in answer.trace.calls)
         if any(line.strip() not in written for line in answer.text.splitlines()):

@@ -61,11 +61,13 @@ def _bars(
                 axes.plot([x, x], [share.low * 100, share.value * 100], color=PAPER, linewidth=1)
                 axes.plot([x, x], [share.value * 100, share.high * 100], color=INK, linewidth=1)
                 if len(series) <= _MOST_LABELLED:
-                    axes.text(x, share.high * 100 + 2, f"{share.value * 100:.0f}", size=8, ha="center")
+                    # Under its bar: on top of the interval it would read as the interval's end.
+                    axes.text(x, -6, f"{share.value * 100:.0f}", size=min(8, 30 / len(series)), ha="center")
                 tips[bar] = f"{names[number]}: {percent(share.value)}%, {share.count:,} of {share.total:,}"
     if even:
         axes.axhline(even, color=INK, linewidth=0.8, linestyle="--")
-    axes.set(ylabel=label, xlim=(-0.5, len(groups) - 0.5), ylim=(0, 109), yticks=range(0, 101, 25))
+    axes.set(ylabel=label, xlim=(-0.5, len(groups) - 0.5), ylim=(0, 103), yticks=range(0, 101, 25))
     axes.set_xticks(range(len(groups)), groups)
+    axes.tick_params(axis="x", pad=17)
     axes.grid(visible=False, axis="x")
     return tips

@@ -75,15 +75,16 @@ def _rater_routes(study: Study) -> APIRouter:
         return _json({"token": assignments.join(study)})
 
     @routes.post("/next")
-    def next_pair(token: Token) -> Response:
-        done, total, current, code, may_get_more = assignments.status(study, token)
+    def next_pair(token: Token, body: Body) -> Response:
+        done, total, current, code, may_get_more = assignments.status(study, token, more=body.get("more") is True)
         pair = current and {
             "id": current.id,
             "question": _shown(current.texts.question),
             **{str(side): _shown(sections) for side, sections in current.texts.by_side(current.side).items()},
             "rubric": {part: [each._asdict() for each in questions] for part, questions in rubric.PARTS.items()},
         }
-        return _json({"done": done, "total": total, "pair": pair, "code": code, "may_get_more": may_get_more})
+        codes = {"code": code, "withdrawal_code": assignments.withdrawal_code(token)}
+        return _json({"done": done, "total": total, "pair": pair, "may_get_more": may_get_more, **codes})
 
     @routes.post("/ratings")
     def rate(token: Token, body: Body) -> Response:
@@ -94,7 +95,7 @@ def _rater_routes(study: Study) -> APIRouter:
         if token:
             return _json({"deleted": assignments.withdraw(study, token=token) or 0})
         if (deleted := assignments.withdraw(study, code=str(body.get("code")))) is None:
-            raise UsageError("No rater has that completion code, so nothing was deleted.")
+            raise UsageError("No rater has that code, so nothing was deleted.")
         return _json({"deleted": deleted})
 
     return routes

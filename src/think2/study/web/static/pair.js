@@ -73,10 +73,10 @@ function shortcut(form) {
   return made;
 }
 
-function heading({ done, total }, current) {
+function heading({ done, total, code }, current) {
   const steps = STEPS.map(({ name }, at) => Object.assign(el("li", name), { ariaCurrent: at === current ? "step" : null }));
   const bar = Object.assign(el("progress"), { max: total, value: done + current / STEPS.length, ariaLabel: "Progress" });
-  return el("header.standing", el("h1", `Pair ${done + 1} of ${total}`), el("ol.steps", steps), bar);
+  return el("header.standing", el("h1", `Pair ${done + 1} of ${total}`), code && el("span.note", `Your completion code: ${code}`), el("ol.steps", steps), bar);
 }
 
 // `answers` is kept up to date as the rater chooses.
@@ -116,13 +116,18 @@ function scrollByKey(event) {
   if (event.type === "keydown") scrollBy(0, distance);
 }
 
-// A digit answers the question in focus, or else the first open one, and moves to the next.
+// A digit answers the question in focus, or else the first open one, or the first, and moves to the next. Enter goes on.
 function answerByKey(event) {
   const form = document.querySelector("form.rubric");
-  if (!form || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^[1-3]$/.test(event.key)) return;
-  if (document.querySelector("dialog[open]")) return;
+  if (!form || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.key === "Enter" && !event.target.closest("button, a")) {
+    event.preventDefault();
+    if (!event.repeat) form.requestSubmit();
+  }
+  if (event.repeat || !/^[1-3]$/.test(event.key)) return;
   const groups = () => [...form.querySelectorAll("fieldset:enabled")];
-  const group = event.target.closest("fieldset") ?? groups().find((each) => !each.querySelector(":checked"));
+  const isDone = event.target.matches(".primary"); // a digit too many changes nothing
+  const group = event.target.closest("fieldset") ?? groups().find((each) => !each.querySelector(":checked")) ?? (isDone ? null : groups()[0]);
   const choice = group?.elements[Number(event.key) - 1];
   if (!choice) return;
   event.preventDefault();

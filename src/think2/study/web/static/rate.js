@@ -1,16 +1,16 @@
 // The screens, from the briefing to the completion code.
 
-const RENEW_MILLISECONDS = 5 * 60 * 1000;
+const RENEW_MILLISECONDS = 30 * 1000;
 const byId = (id) => document.getElementById(id);
 let underWay = null;
 let shown = null; // the state of the pair on screen
-let rated = 0;
+let standing = null; // the server's last word on this rater
 let lastHeard = Date.now();
 
 function show(...content) {
   byId("screen").replaceChildren(...content.flat(Infinity));
   byId("leaving").hidden = false;
-  byId("sign-out").hidden = !token;
+  byId("sign-out").hidden = !token || !standing;
   shown = null;
   scrollTo(0, 0);
   const title = byId("screen").querySelector("h1");
@@ -52,6 +52,7 @@ async function showBriefing() {
   form.onsubmit = (event) => {
     event.preventDefault();
     attempt(async () => {
+      standing = null;
       signIn(token ?? recall("token") ?? (await call("join", { consent: true })).token);
       await showNext();
     });
@@ -59,9 +60,9 @@ async function showBriefing() {
   show(el("div.card.sheet", el("div.briefing", markup(briefing)), form));
 }
 
-async function showNext() {
-  const state = await call("next", {});
-  [lastHeard, rated] = [Date.now(), state.done];
+async function showNext(more = false) {
+  const state = await call("next", { more });
+  [lastHeard, standing] = [Date.now(), state];
   if (state.pair) showPair(state);
   else if (state.code) showCode(state);
   else notice("No pair is free just now", el("p", "Every pair is rated, or is with someone else."), button("button.primary", "Look again", resume));
@@ -76,20 +77,20 @@ function showPair(state) {
       if (!saved) return notice("Already saved", el("p", "You had saved this pair before. Those answers stand, and the changes were not saved."), onward);
       // The form goes at once. Were the next request to fail, it would take changes that can no longer be saved.
       notice("Saved", onward);
-      await showNext();
+      await showNext(true);
     });
   show(pairScreen(state, { redraw: () => showPair(state), send }));
   shown = state;
 }
 
 function showCode({ done, total, code, may_get_more }) {
-  const left = may_get_more ? ", and the rest are with other raters" : done < total ? ", and no more are left" : "";
+  const left = done < total && !may_get_more ? ", and no more are left" : "";
   notice(
     "Thank you",
     el("p", `You rated ${done} ${done === 1 ? "pair" : "pairs"}${left}. Your completion code is:`),
     el("p.code", code),
     el("p", "Please keep it. It shows that you took part, and with it you can have your ratings deleted later."),
-    may_get_more && el("p", "A pair comes free if its rater leaves it. ", button("button", "Look again", resume)),
+    may_get_more && el("p", "Some pairs still need a rating, though they may be with other raters. ", button("button", "Look for another", () => attempt(() => showNext(true)))),
     el("p.note", "On a shared computer? ", button("button.quiet", "Sign out for the next person", handOver)),
   );
 }
@@ -109,19 +110,23 @@ function follow({ key, newValue }) {
   else if (shown && key === `${BASE} ${draftName(shown.pair)}`) newValue ? showPair(shown) : resume();
 }
 
-// Only a rater who is at work keeps hold of a pair. A tab left open does not.
+// Only a rater who is at work keeps hold of a pair, and is timed. A tab left open is not.
 function renewHold() {
   if (!document.querySelector("form.rubric") || Date.now() - lastHeard < RENEW_MILLISECONDS) return;
   lastHeard = Date.now();
   call("next", {}).catch(() => {});
 }
 
-byId("sign-out").onclick = () => {
-  if (!shown || confirm("Whoever began here will not be able to go on, or to withdraw. Sign out?")) handOver();
-};
+byId("sign-out").onclick = () =>
+  notice(
+    "Before you sign out",
+    el("p", "Whoever began here will not be able to go on. Their saved ratings are kept, and can be deleted later with this withdrawal code:"),
+    el("p.code", standing.withdrawal_code),
+    el("div.actions", button("button", "Go back", resume), button("button.primary", "Sign out", handOver)),
+  );
 byId("withdraw").onclick = () => {
   if (isSignedOut()) showSignedOut();
-  const whose = token ? `Your ratings (${rated} so far)` : "All your ratings";
+  const whose = token && standing ? `Your ratings (${standing.done} so far)` : "All your ratings";
   byId("stakes").textContent = `${whose} will be deleted. This cannot be undone.`;
   byId("by-code").hidden = Boolean(token);
   byId("confirm").showModal();
@@ -142,5 +147,5 @@ byId("leave").onclick = async () => {
 addEventListener("keydown", answerByKey);
 addEventListener("storage", follow);
 for (const kind of ["keydown", "keyup"]) addEventListener(kind, scrollByKey);
-for (const kind of ["keydown", "pointerdown", "scroll"]) addEventListener(kind, renewHold, { passive: true });
+for (const kind of ["keydown", "pointerdown", "pointermove", "scroll"]) addEventListener(kind, renewHold, { passive: true });
 resume();
