@@ -117,7 +117,13 @@ def chromium():
     """One a module: while Playwright is running, its event loop would keep other tests from starting theirs."""
     from playwright.sync_api import sync_playwright
 
+    # The address bar's popups cost each window over a second of CPU. This list replaces Playwright's, so it also names
+    # the features that would use the network, or hold back a page's first frame.
+    off = (
+        "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,HttpsUpgrades,LensOverlay,MediaRouter,"
+        "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch"
+    )
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[off])
         yield browser
         browser.close()

@@ -1,6 +1,5 @@
 import http.client
 import json
-import shutil
 import threading
 from types import SimpleNamespace
 
@@ -119,23 +118,18 @@ def stream(request):
 
 
 @pytest.fixture(scope="module")
-def visit():
+def visit(chromium):
     """Opens a page of a proxy in Chromium. `page.faults` gathers script errors; `page.asked`, all URLs."""
-    from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    def visit(proxy, path, **device):
+        for context in chromium.contexts:
+            context.close()
+        page = chromium.new_context(**device).new_page()
+        page.faults, page.asked = [], []
+        page.on("pageerror", lambda error: page.faults.append(str(error)))
+        page.on("console", lambda said: "Content Security" in said.text and page.faults.append(said.text))
+        page.on("request", lambda request: page.asked.append(request.url))
+        page.goto(f"http://127.0.0.1:{proxy.port}{path}")
+        return page
 
-        def visit(proxy, path, **device):
-            for context in browser.contexts:
-                context.close()
-            page = browser.new_context(**device).new_page()
-            page.faults, page.asked = [], []
-            page.on("pageerror", lambda error: page.faults.append(str(error)))
-            page.on("console", lambda said: "Content Security" in said.text and page.faults.append(said.text))
-            page.on("request", lambda request: page.asked.append(request.url))
-            page.goto(f"http://127.0.0.1:{proxy.port}{path}")
-            return page
-
-        yield visit
-        browser.close()
+    return visit
