@@ -157,6 +157,19 @@ def test_prose_in_other_words_needs_a_judge(evaluate, server, tmp_path, xml):
     assert evaluate(live, "--fail-under", 0.9, "--judge", "scripted", out="judged").code == 0
 
 
+def test_junit_skips_a_guessed_grade_and_fails_a_plain_miss(evaluate, server, tmp_path, xml):
+    replies = ["It is $100, and takes 7 days.", "Either 101 or 93, so 93.", "The final answer is 1."]
+    server.script(lambda body: replies[int(last_text(body).split()[2])])
+    evaluate(make_recording(tmp_path / "live", sums(3)), "--junit", xml)
+    rows = think2.Run(tmp_path / "new").rows()
+    assert sorted((row["outcome"], row["graded_by"]) for row in rows) == [
+        ("correct", "guess"),
+        ("wrong", "guess"),
+        ("wrong", "match"),
+    ]
+    assert [each.tag for n in range(3) for each in cases(xml)[f"chatcmpl-{n}"]] == ["skipped", "skipped", "failure"]
+
+
 def test_a_changed_system_prompt_fails_against_the_baseline(evaluate, server, tmp_path, xml):
     rows = [
         {"messages": [{"role": "system", "content": "Old."}, {"role": "user", "content": row.pop("question")}], **row}

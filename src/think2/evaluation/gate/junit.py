@@ -63,7 +63,7 @@ def suite_element(store: Store, suite: Suite, rulings: Sequence[Ruling]) -> Elem
         shown = _case(element, f"{suite.task}.{suite.strategy}", case.id, case.seconds)
         if case.outcome is None:
             _fault(shown, "error", "unanswered", "The run stopped before this item was answered.")
-        elif case.outcome is not Outcome.correct:
+        elif case.outcome is not Outcome.correct or case.is_guess:
             tag, message = _fault_of(case, case.outcome, was_right=case.key in broken)
             _fault(shown, tag, case.outcome, f"{message}\n\n{_details(store, case, suite.strategy)}")
     if notice := stored_notice(suite):
@@ -92,8 +92,11 @@ def _fault_of(case: Case, outcome: Outcome, *, was_right: bool) -> tuple[str, st
         return "skipped", "Not graded: its prose differs from the right answer. --judge MODEL grades by meaning."
     if outcome is Outcome.ungraded:
         return "skipped", "Not graded: there is no gold answer."
-    guess = " That rests on a guess at which part of the reply is the answer." if case.is_guess else ""
-    return "failure", _FAILURES[outcome] + guess + (" It was right in the baseline." if was_right else "")
+    before = " It was right in the baseline." if was_right else ""
+    if case.is_guess:
+        read = "right" if case.is_right else "not right"
+        return "skipped", f"Read as {read}, but only on a guess at which part of the reply is the answer.{before}"
+    return "failure", _FAILURES[outcome] + before
 
 
 def _details(store: Store, case: Case, strategy: str) -> str:
