@@ -2,8 +2,11 @@
 
 import json
 import re
+from typing import get_args
 
 import pytest
+
+from think2.reasoning.records.evidence import Status
 
 
 def test_no_nullable_field_is_required(proxy):
@@ -27,18 +30,20 @@ def test_the_examples_are_answered(proxy, server):
 
 
 @pytest.mark.needs("browser")
-def test_a_request_can_be_tried_with_the_key_and_nothing_comes_from_elsewhere(start, server, visit):
+def test_the_page_explains_each_status_tries_a_request_with_the_key_and_loads_nothing_else(start, server, visit):
     server.script("The final answer is 391.")
     proxy = start(serve_key="secret")
     page = visit(proxy, "/docs")
-    page.get_by_text("--serve-key").first.wait_for()
-    page.get_by_role("button", name="Authorize", exact=True).click()
-    page.get_by_label("auth-bearer-value").fill("secret")
-    page.get_by_role("button", name="Apply credentials").click()
-    page.get_by_role("button", name="Close").last.click()
-    page.get_by_text("An answer, as OpenAI's chat completion").click()
-    page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
+    introduction = page.inner_text(".info .description")
+    meanings = dict(re.findall(r"(?m)^(\w+)\t(.{20,})$", introduction))
+    assert ("--serve-key" in introduction, tuple(meanings)) == (True, get_args(Status))
+    page.click("button.authorize")
+    page.fill("#auth-bearer-value", "secret")
+    page.click("[aria-label='Apply credentials']")
+    page.click("button.btn-done")
+    page.click('.opblock-summary-description:has-text("An answer, as OpenAI\'s chat completion")')
+    page.click("button.try-out__btn")
+    page.click("button.execute")
     assert '"391"' in page.locator(".live-responses-table").inner_text()
     assert all(url.startswith((f"http://127.0.0.1:{proxy.port}/", "data:")) for url in page.asked)
     assert not page.faults

@@ -20,6 +20,15 @@ curl BASE_URL/v1/chat/completions \\
   -d '{"model": "think2", "messages": [{"role": "user", "content": "What is 17 * 23?"}]}'
 ```
 
+| `status` | Meaning |
+|---|---|
+| `checked` | No check failed, and a proof, the sources or independent attempts support it. It may still be wrong |
+| `unchecked` | No check failed, but nothing confirms the answer, or there was nothing to check |
+| `doubtful` | A check failed, attempts disagree, a profile gives it low confidence, or a cap or an error came first |
+| `abstained` | No answer is given: its confidence is too low for the error target of the server's profile |
+
+`findings` lists the evidence, and `confidence`, where it is given, estimates the chance that the answer is right.
+
 **The key** is the one given to `think2 serve --serve-key`, if any. Send it as a bearer token or as `x-api-key`.
 To try a route here, enter it under **Authorize**.
 """
