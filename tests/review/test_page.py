@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.recordings import make_recording
+from think2.evaluation.report.log_page import write_log_html
+from think2.evaluation.report.log_report import LogReport
 from think2.evaluation.runs.feedback import Feedback
 from think2.evaluation.runs.store import reading
 from think2.reasoning.records.steps import Finding
@@ -140,9 +142,40 @@ def test_the_saved_page_ranks_filters_and_searches_and_asks_nothing_of_the_netwo
         page.fill("[name=search]", search)
         page.get_by_text("1 answer, and no more.").wait_for()
         shows(page, question)
-        assert page.inner_text(".reply mark") == marked
+        assert (page.inner_text(".row .prose"), page.inner_text(".reply mark")) == (question, marked)
     page.fill("[name=search]", "")
     page.select_option("[name=status]", "unchecked")
     shows(page, "Boots?")
     assert MARKUP in page.inner_text(".reply")
     assert (page.locator("main img, #right").count(), len(requests)) == (0, 1)
+
+
+def test_a_saved_page_of_300_answers_is_short_and_marks_only_real_quotes_in_a_late_source(page, tmp_path):
+    headline, nearest = "The sources do not give 42.", "Page 1."
+    old = Finding(
+        passed=False, message=f'{headline} Their closest words are "{nearest}"', headline=headline, quote=nearest
+    )
+    sources = [f"Page {n}." for n in range(14)] + ["Filler.\n" * 1000 + "Refunds take 14 days."]
+    doubted = {"question": "Refund?", "status": "doubtful", "findings": [FAULT, old], "sources": sources}
+    write_log_html(LogReport(make_recording(tmp_path / "run", [{}] * 299 + [doubted])), tmp_path / "log.html")
+    page.goto((tmp_path / "log.html").as_uri())
+    shows(page, "Refund?")
+    assert page.evaluate("document.documentElement.scrollHeight") < 2000
+    page.get_by_text("Show in Source 15").click()
+    assert page.locator(".whole-text mark, blockquote mark").all_inner_texts() == ["take 14 days"] * 2
+    assert "closest words" not in page.inner_text("#entry")
+
+
+def test_an_answer_that_only_a_profile_doubts_says_so(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    said = "Returns are accepted within 30 days of delivery."
+    rows = (
+        {"question": "How long?", "answer": said, "context": f"{said} Shop {n}.", "label": n % 2} for n in range(40)
+    )
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    check = ("check", "log.jsonl", "--out", "run", "--max-calls", 0)
+    assert (cli(*check).code, cli("calibrate", "run", "--out", "profile.json").code) == (0, 0)
+    cli(*check, "--profile", "profile.json", "--html", "log.html")
+    page.goto((tmp_path / "log.html").as_uri())
+    why = page.inner_text(".why.doubtful")
+    assert ("No check found a fault." in why, "% of the time in calibration" in why) == (True, True)
