@@ -110,7 +110,10 @@ def labelled_run(data: object, options: Mapping[str, Any]) -> Path | None:
     if is_check_run(data) or is_recording(data):
         return Path(str(data))
     if holds_run(data):
-        raise UsageError(f"{data} is a run of `eval`. Give calibrate its questions, a recording or a checked log.")
+        raise UsageError(
+            f"{data} is a run of `eval` or `calibrate`, which holds no labels to fit to. Name the task or the file "
+            "of its questions instead. To reuse the attempts of an earlier `calibrate`, add its folder as --run."
+        )
     if not is_check_run(run := options.get("run")):
         return None
     with reading(str(run)) as store, Path(str(data)).expanduser().open("rb") as file:

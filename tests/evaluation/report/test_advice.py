@@ -5,6 +5,9 @@ import pytest
 
 from tests.evaluation.report.made import answer, make_run, scores
 from think2.evaluation.report import build_report
+from think2.evaluation.report.advice import advise
+from think2.evaluation.report.counts import StrategyCounts, TaskCounts, pairs
+from think2.evaluation.report.stats import compare
 
 
 @pytest.fixture
@@ -42,6 +45,7 @@ def test_equal_results_settle_it_only_on_enough_items(advice):
     assert advice(cot=scores("+-" * 5, 400), brown=scores("+-" * 5, 100)).verdict == "undecided"
     found = advice(cot=scores("+-" * 500, 400), brown=scores("+-" * 500, 100))
     assert (found.verdict, found.strategy) == ("equal", "brown")
+    assert found.text.startswith("Use brown, for its cost: none is shown to be the most accurate.")
 
 
 @pytest.mark.parametrize("items", [5, 500])
@@ -92,10 +96,24 @@ def test_pooling_does_not_hide_a_task_that_the_winner_never_ran(run_of):
     assert overall.advice.text.endswith("cot has no graded result on two.")
 
 
-def test_equally_good_strategies_are_seldom_told_apart(run_of):
-    rng = random.Random(0)
-    tasks = {f"t{n}": {f"s{k}": "".join(rng.choices("+-", k=40)) for k in range(5)} for n in range(200)}
-    assert sum(len(task.advice.unbeaten) < 5 for task in run_of(**tasks).tasks) <= 10
+def test_the_winner_of_two_runs_must_also_win_on_the_tasks_of_its_own_run(tmp_path):
+    wins = {"plain": "-" * 6, "auto": "+" * 6}
+    first = make_run(tmp_path / "x", {"a": wins, "b": wins, "own": {"plain": "+" * 12, "auto": "-" * 12}})
+    second = make_run(tmp_path / "y", {"a": {"plain": "-" * 6}, "b": {"plain": "-" * 6}})
+    assert build_report([first, second], brief=True).joint.overall.advice.verdict == "undecided"
+
+
+def test_equally_good_strategies_are_seldom_told_apart():
+    rng, coin = random.Random(0), scores("+-")
+
+    def unbeaten():
+        task = TaskCounts(40, {name: StrategyCounts(name, 40, brief=True) for name in "abcde"})
+        for counts in task.strategies.values():
+            for slot, score in enumerate(rng.choices(coin, k=40)):
+                counts.add(slot, score)
+        return advise([task], compare(pairs(task))).unbeaten
+
+    assert sum(len(unbeaten()) < 5 for _ in range(200)) <= 10
 
 
 @pytest.fixture

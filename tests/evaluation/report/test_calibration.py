@@ -6,20 +6,9 @@ import pytest
 from rich.console import Console
 
 from tests.evaluation.fitting.worlds import DRAFT, gather
-from tests.evaluation.report.made import HOSTILE
-from think2.evaluation.fitting import Dropped, fit_profile
+from tests.evaluation.report.made import make_run
+from think2.evaluation.fitting import fit_profile
 from think2.evaluation.report import print_calibration, write_calibration_html
-
-
-@pytest.fixture(scope="module")
-def calibration():
-    fitted = fit_profile(gather(150, {DRAFT: (0.7, 200)}), [DRAFT], effort=0.5, max_error=0.3)
-    return replace(fitted, dropped=(Dropped(HOSTILE, "It did not pay."),), notes=(*fitted.notes, HOSTILE))
-
-
-@pytest.fixture(scope="module")
-def missed():
-    return fit_profile(gather(120, {DRAFT: (0.7, 200)}), [DRAFT], effort=0.5, max_error=0.05)
 
 
 def printed(calibration):
@@ -49,17 +38,9 @@ def test_cross_validation_is_not_said_to_use_other_questions():
     assert "On all 24 questions, each scored by a fit that left it out" in text
 
 
-def test_a_missed_target_ends_the_terminal_s_report_with_the_questions_that_would_do(missed):
+def test_a_missed_target_ends_the_terminal_s_report_and_promises_nothing(missed):
     ending = " ".join(printed(missed).split()).partition("The error target was missed")[2]
-    assert re.search(r"About [\d,]+ more questions like these would do", ending)
-
-
-@pytest.mark.needs("browser")
-def test_a_missed_target_opens_the_page(missed, visit, tmp_path):
-    write_calibration_html(missed, tmp_path / "page.html")
-    first = visit(tmp_path / "page.html", width=360).locator(".card").first
-    assert first.inner_text().startswith("The error target was missed")
-    assert first.bounding_box()["y"] + first.bounding_box()["height"] < 640
+    assert re.search(r"More questions may not help\. If new ones go as these did, about [\d,]+ in all", ending)
 
 
 def test_an_unscored_profile_says_so(calibration, tmp_path):
@@ -69,15 +50,11 @@ def test_an_unscored_profile_says_so(calibration, tmp_path):
     assert "not scored" in (tmp_path / "page.html").read_text("utf-8")
 
 
-@pytest.mark.needs("browser")
-def test_the_page_has_three_plots(calibration, visit, tmp_path):
-    write_calibration_html(calibration, tmp_path / "page.html")
-    page = visit(tmp_path / "page.html", width=360)
-    assert page.locator("figure h3").all_inner_texts() == [
-        "Accuracy against tokens",
-        "Reliability",
-        "Error against coverage",
-    ]
-    assert page.locator("svg").count() == 3
-    assert page.locator("img, script").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+@pytest.mark.parametrize("strategy", ["cot", "gather"])
+def test_a_run_s_folder_is_refused_with_what_to_give_instead(cli, server, tmp_path, strategy):
+    run = make_run(tmp_path / "run", {"sums": {strategy: "+-"}})
+    result = cli("calibrate", run, "--out", tmp_path / "profile.json", *server.flags)
+    said = " ".join(result.err.split())
+    assert (result.code, server.requests, (tmp_path / "profile.json").exists()) == (2, [], False)
+    assert "is a run of `eval` or `calibrate`" in said
+    assert "Name the task or the file of its questions" in said

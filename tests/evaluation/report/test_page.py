@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from tests.evaluation.report.made import answer, hostile_run, item, make_run, scores
-from think2.evaluation.report import build_report, item_data, write_html
+from think2.evaluation.report import build_report, item_data, write_calibration_html, write_html
 
 pytestmark = pytest.mark.needs("browser")
 
@@ -21,13 +21,16 @@ def listed(page, **filters):
     for name, value in filters.items():
         field = page.locator(f"#filters [name={name}]")
         field.fill(value) if name == "text" else field.select_option(label=value)
-    page.wait_for_selector("#list[aria-busy=false]", state="attached")
-    return page.locator("#count").inner_text()
+    return page.inner_text("#items:has(#list[aria-busy=false]) #count")
+
+
+def boxes_of(page, selector):
+    return page.locator(selector).evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
 
 
 def open_item(page, number=0):
     page.locator(".item > summary").nth(number).click()
-    page.wait_for_selector(".whole")
+    page.locator(".whole").first.wait_for()
 
 
 @pytest.fixture(scope="module")
@@ -47,17 +50,13 @@ def sixty(tmp_path_factory):
         return page_of(folder)
 
 
-def test_items_come_in_pages(visit, sixty):
+def test_items_come_in_pages_and_are_filtered(visit, sixty):
     page = visit(sixty)
     assert listed(page) == "1–25 of 60"
     page.click("#next")
     page.click("#next")
     assert (listed(page), page.locator(".item").count(), page.is_disabled("#next")) == ("51–60 of 60", 10, True)
-
-
-@pytest.mark.parametrize(
-    ("filters", "expected"),
-    [
+    for filters, expected in [
         ({"task": "words"}, "of 10"),
         ({"outcome": "cut off"}, "of 2"),
         ({"arm": "cot", "outcome": "wrong"}, "of 17"),
@@ -67,10 +66,9 @@ def test_items_come_in_pages(visit, sixty):
         ({"text": "NUMBER 7?"}, "of 2"),
         ({"text": "mark-cot-45."}, "of 1"),
         ({"arm": "standard", "text": "mark-cot"}, "No item matches."),
-    ],
-)
-def test_filters(visit, sixty, filters, expected):
-    assert listed(visit(sixty), **filters).endswith(expected)
+    ]:
+        page.evaluate("document.forms.filters.reset()")
+        assert listed(page, **filters).endswith(expected), filters
 
 
 def test_traces_stand_side_by_side_with_every_part(visit, sixty):
@@ -79,8 +77,8 @@ def test_traces_stand_side_by_side_with_every_part(visit, sixty):
     open_item(page)
     left, right = page.locator(".trace").all()
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
-    for summary in right.locator("summary").all():
-        summary.click()
+    right.locator("summary").first.click()
+    right.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
     right.locator("pre").first.wait_for()
     for part in ("mark-cot-45", "route note", "finding note", "revision note", "conclusion note", "thought note"):
         assert part in right.inner_text()
@@ -156,14 +154,38 @@ def test_any_two_are_compared_in_accuracy_and_money(visit, two_priced):
     page.get_by_text("1–8 of 8").wait_for()
 
 
+def test_compare_opens_on_the_winner_of_two_runs_and_confirms_it(visit, tmp_path):
+    # The last strategy and the first cannot be told apart.
+    small = make_run(tmp_path / "small", {"sums": {"plain": "-" * 12, "auto": "+" * 12}})
+    large = make_run(tmp_path / "large", {"sums": {"plain": "++" + "-" * 10, "auto": "-" * 12}})
+    page = visit(page_of(small, large))
+    advice = page.inner_text("#summary .lead")
+    assert "Use auto · small. It beats every other strategy, and the closest, plain · large," in advice
+    assert "sums · within small only" in advice
+    assert page.locator("#compare tbody th").all_inner_texts() == ["auto · small", "plain · large"]
+    assert "corrected p 0.008). The difference is significant." in page.inner_text("#compare p")
+    assert "corrected p = 0.008" in advice
+
+
+def test_compare_on_all_tasks_gives_the_test_that_the_advice_used(visit, tmp_path):
+    # x and y share only `a`, where the correction over that task's own pairs gives another p.
+    tasks = {"x": {"a": "+" * 8, "b": "+" * 8}, "y": {"a": "--" * 3 + "++"}, "z": {"a": "++" * 4, "b": "-" * 8}}
+    runs = [make_run(tmp_path / run, {t: {"cot": s} for t, s in each.items()}) for run, each in tasks.items()]
+    page = visit(page_of(*runs))
+    [pooled] = [each for each in build_report(runs).joint.overall.comparisons if each.candidate == "cot · y"]
+    page.select_option("#compare [name=arm]", "cot · x")
+    page.select_option("#compare [name=against]", "cot · y")
+    assert f"corrected p {pooled.p_holm:.3f})" in page.inner_text("#compare p")
+
+
 @pytest.mark.parametrize(("width", "height"), [(1366, 650), (390, 750)])
 def test_the_first_screen_has_every_warning_and_the_plot_with_no_point_hidden(visit, two_priced, width, height):
     page = visit(two_priced, width, height)
-    boxes = [each.bounding_box() for each in page.locator(".warning summary, #summary svg").all()]
-    assert len(boxes) == 4
+    boxes = boxes_of(page, ".warning summary, #summary svg")
+    assert [box["height"] > 0 for box in boxes] == [True] * 4
     assert max(box["y"] + box["height"] for box in boxes) < height
     assert "accuracy against cost" in page.inner_text("#summary figure")
-    points = [each.bounding_box() for each in page.locator("#summary svg g:has(> title)").all()]
+    points = boxes_of(page, "#summary svg g:has(> title)")
     assert len(points) == 5
     assert all(math.dist((a["x"], a["y"]), (b["x"], b["y"])) > a["width"] * 0.85 for a, b in combinations(points, 2))
 
@@ -182,7 +204,9 @@ def test_the_page_suits_a_phone_and_the_dark(visit, sixty):
     label = page.locator(".plot text").first
     light = label.evaluate("node => getComputedStyle(node).fill")
     page.emulate_media(color_scheme="dark")
-    assert label.evaluate("node => getComputedStyle(node).fill") != light
+    dark = label.evaluate("node => getComputedStyle(node).fill")
+    page.emulate_media(color_scheme="light")
+    assert dark != light
     assert page.locator(".plot title").first.text_content().startswith("standard: 33.3%")
 
 
@@ -212,11 +236,11 @@ def test_hostile_text_stays_text(visit, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_the_policy_stops_an_injected_script(visit, sixty, tmp_path):
+def test_the_policy_stops_an_injected_script(visit, tab, sixty, tmp_path):
     forged = tmp_path / "forged.html"
     forged.write_text(sixty.read_text("utf-8").replace("<main>", "<main><script>window.hit=1</script>"), "utf-8")
     assert visit(forged).evaluate("window.hit") is None
-    assert "Content Security Policy" in visit.faults.pop()
+    assert "Content Security Policy" in tab.faults.pop()
 
 
 def test_past_its_limits_the_page_says_what_it_left_out(visit, tmp_path, monkeypatch):
@@ -237,3 +261,24 @@ def test_past_its_limits_the_page_says_what_it_left_out(visit, tmp_path, monkeyp
 )
 def test_a_run_without_results_has_a_page(visit, tmp_path, tasks, said):
     assert said in visit(page_of(make_run(tmp_path / "run", tasks))).locator(".warning").inner_text()
+
+
+def test_a_missed_target_opens_the_page(missed, visit, tmp_path):
+    write_calibration_html(missed, tmp_path / "page.html")
+    first = visit(tmp_path / "page.html", width=360).locator(".card").first
+    assert first.inner_text().startswith("The error target was missed")
+    assert "More questions may not help." in first.inner_text()
+    assert first.bounding_box()["y"] + first.bounding_box()["height"] < 640
+
+
+def test_a_calibration_has_three_plots(calibration, visit, tmp_path):
+    write_calibration_html(calibration, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html", width=360)
+    assert page.locator("figure h3").all_inner_texts() == [
+        "Accuracy against tokens",
+        "Reliability",
+        "Error against coverage",
+    ]
+    assert page.locator("svg").count() == 3
+    assert page.locator("img, script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

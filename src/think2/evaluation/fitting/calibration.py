@@ -133,10 +133,13 @@ def _threshold(
     counts = f"answered {len(kept)} of the {len(tested)} questions kept for the test and got {sum(kept == 0)} wrong"
     target = f"{max_error * 100:g}%"
     if threshold is None:
-        remedy = "More questions are unlikely to help: allow more error, raise the effort, or use a stronger model."
+        otherwise = "allow more error, raise the effort, or use a stronger model."
+        remedy = f"More questions are unlikely to help: {otherwise}"
         if needed := risk.questions_to_certify(*scores([*known, *tested]), len(tested), max_error):
-            more = needed - len(fitted) - len(tested)
-            remedy = f"About {more:,} more questions like these would do, {needed:,} in all. Or allow more error."
+            remedy = (
+                f"More questions may not help. If new ones go as these did, about {needed:,} in all are likely to "
+                f"certify a threshold, though it may answer few of them. Otherwise {otherwise}"
+            )
         return None, (
             f"No threshold could be certified for an error of {target}: the most promising one {counts}. "
             f"This profile therefore never abstains and promises no error rate. {remedy}"

@@ -48,7 +48,10 @@ def why_unmatched(runs: Runs, baseline: Sequence[bool], strategy: str) -> str:
     if fixed >= broken:
         sizes = (round(count * 1.2**step) for step in range(1, 100))
         enough = (n for n in sizes if n > _MOST_QUESTIONS or _is_no_worse(n, fixed * n // count, broken * n // count))
-        remedy = f"About {next(enough):,} questions like these would show it; there are {count:,}."
+        remedy = (
+            f"About {next(enough):,} questions like these would show it; there are {count:,}. "
+            "That holds only if auto does as well on the new ones, which may instead show a loss."
+        )
     return (
         f"These questions do not show that auto is as accurate as {strategy} at any effort. "
         f"At its best it mends {fixed} of {strategy}'s answers and spoils {broken}. {remedy}"

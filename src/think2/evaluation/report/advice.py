@@ -1,4 +1,8 @@
-"""Which strategy to use, in a sentence that claims no more than the corrected tests support."""
+"""Which strategy to use, in a sentence that claims no more than the corrected tests support.
+
+How much better another may be than the choice is the highest upper bound of the intervals against it,
+Bonferroni-corrected, with every guessed grade counted against the choice.
+"""
 
 import math
 from collections import Counter
@@ -62,7 +66,8 @@ def advise(tasks: Sequence[TaskCounts], comparisons: Sequence[Comparison]) -> Ad
             text += _guesses(tasks, rivals)
         else:
             others = "" if len(rivals) == 1 else ", and no other is better still"
-            verdict, text = "equal", f"Use {choice}. {cheapest}; {dearer} is at most {_up(gap)} points better{others}."
+            verdict, text = "equal", f"Use {choice}, for its cost: none is shown to be the most accurate."
+            text += f" {cheapest}; {dearer} is at most {_up(gap)} points better{others}."
     return Advice(verdict=verdict, strategy=choice, unbeaten=unbeaten, possible_gap=gap, text=text + doubt)
 
 

@@ -21,7 +21,7 @@ from think2.answers.phases import PhaseStream
 from think2.evaluation.items import Item
 from think2.evaluation.report.joint import question_keys
 from think2.evaluation.report.summary import arm, tasks_of
-from think2.evaluation.report.types import Comparison, Report
+from think2.evaluation.report.types import Comparison, Joint, Report, RunReport
 from think2.evaluation.report.wording import corrected_p, gap_ends, points
 from think2.evaluation.runs.records import GUESS, Score, Stored
 from think2.evaluation.runs.store import reading
@@ -68,7 +68,20 @@ def packed_items(report: Report, folders: Sequence[Path]) -> Iterator[tuple[str,
         for task, a, b, each in _comparisons(report)
         for bounds in [(points(each.low), points(each.high))]
     ]
-    yield "index", _pack(_dump({"arms": arms, "items": list(entries.values()), "tests": tests}))
+    index = {"arms": arms, "items": list(entries.values()), "tests": tests, "advised": _advised(report)}
+    yield "index", _pack(_dump(index))
+
+
+def _advised(report: Report) -> dict[str, str]:
+    """What Compare opens on: the winner that the first advice names, if any, and its strongest rival."""
+    of: Joint | RunReport = report.joint or report.runs[0]
+    first = of.overall or (of.tasks[0] if of.tasks else None)
+    if first is None or first.advice.verdict != "best" or (choice := first.advice.strategy) is None:
+        return {}
+    gaps = {each.candidate: each.gap for each in first.comparisons if each.baseline == choice}
+    gaps |= {each.baseline: -each.gap for each in first.comparisons if each.candidate == choice}
+    task = "" if of.overall else of.tasks[0].name
+    return {"task": task, "arm": choice, "against": max(gaps, key=gaps.__getitem__)}
 
 
 def _comparisons(report: Report) -> Iterator[tuple[str, str, str, Comparison]]:

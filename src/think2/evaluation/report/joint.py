@@ -10,7 +10,7 @@ from think2.evaluation.items import Item
 from think2.evaluation.report.advice import advise, with_exceptions
 from think2.evaluation.report.counts import TaskCounts, pairs, pooled
 from think2.evaluation.report.stats import Pair, compare
-from think2.evaluation.report.types import Across, Joint, JointTask, Overall, RunReport
+from think2.evaluation.report.types import Across, Comparison, Joint, JointTask, Overall, RunReport
 from think2.evaluation.runs.store import Store
 from think2.models.base import message_text
 
@@ -59,21 +59,24 @@ class _Group:
 
 
 def join(runs: Sequence[RunReport], counts: Sequence[Mapping[str, TaskCounts]]) -> tuple[Joint, list[Across]]:
-    tasks, joined, families = [], [], []
+    tasks, families = [], []
+    by_task: list[tuple[str, Sequence[Comparison], TaskCounts]] = []
     across: list[Across] = []
+    shared = 0
     for group in _groups(runs, counts):
+        together = group.counts()
+        families.append(family := pairs(together))
+        by_task.append((group.name, comparisons := compare(family), together))
         if len(group.members) > 1:
-            joined.append(together := group.counts())
-            families.append(family := pairs(together))
-            comparisons, names = compare(family), {run: name for run, (name, _) in group.members.items()}
-            advice = advise([together], comparisons)
+            shared += bool(together.graded())
+            names, advice = {run: name for run, (name, _) in group.members.items()}, advise([together], comparisons)
             tasks.append(JointTask(name=group.name, tasks=names, comparisons=comparisons, advice=advice))
             across += _same_strategy(group, family)
     overall = None
-    if len(graded := [task for task in joined if task.graded()]) > 1:
+    if shared > 1:
+        # A task that only one run has is pooled too, as it is in that run's own comparisons.
         arms = [arm_name(strategy, run.label) for run in runs for strategy in run.strategies]
-        comparisons = compare(pooled(arms, families))
-        by_task = [(task.name, task.comparisons, each) for task, each in zip(tasks, joined, strict=True)]
+        comparisons, graded = compare(pooled(arms, families)), [task for *_, task in by_task if task.graded()]
         overall = Overall(comparisons=comparisons, advice=with_exceptions(advise(graded, comparisons), by_task))
     return Joint(tasks=tasks, overall=overall), across
 

@@ -147,4 +147,5 @@ def _advice(report: Report) -> Iterator[tuple[str, str]]:
     for run in report.runs:
         # Once a run's only strategy has met those of the other runs, there is no more to say of it.
         if len(run.strategies) != 1 or not (report.joint and any(run.label in t.tasks for t in report.joint.tasks)):
-            yield from ((heading(report, run, subject), text) for subject, text in entries(run))
+            scope = f" · within {run.label} only" if report.joint else ""
+            yield from ((subject + scope, text) for subject, text in entries(run))

@@ -196,6 +196,11 @@ class Caveat(Record):
         "errors", "refused", "router", "unfinished", "ungraded", "fitted", "saw_all_tests", "estimated", "preset",
         "gathered", "guessed",
     ]  # fmt: skip
+    """`errors`: calls failed. `refused`: the server refused questions. `router`: a tenth or more of its decisions were
+    unreadable. `unfinished`: results are missing. `ungraded`: they have no gold, or need a judge. `fitted`: the profile
+    was fitted on these questions. `saw_all_tests`: a strategy could run the tests that grade it. `estimated`: tokens
+    were not counted. `preset`: how the run differs from the paper's. `gathered`: it holds only `calibrate`'s attempts.
+    `guessed`: some grades are guesses."""
     text: str
 
 

@@ -38,7 +38,7 @@ function comparison({ arms, items, tests }, names) {
   const counted = (count, show) => (count ? link({ ...names, show }, `${show} ${number(count)}`) : `${show} none`);
   const tasks = new Set(shared.map((item) => item.task));
   const task = tasks.size > 1 ? "" : shared[0].task;
-  const test = tests.find(([name, ...pair]) => name === task && [arm, against].every((each) => pair.slice(0, 2).includes(each)));
+  const test = tests.find(([name, ...pair]) => [names.task, task].includes(name) && [arm, against].every((each) => pair.slice(0, 2).includes(each)));
   return [
     el("div.scroll", el("table", el("thead", el("tr", el("th", "Strategy"), headers.map((name) => el("th", name)))), el("tbody", rows))),
     el(
@@ -65,6 +65,7 @@ function startComparing(form, index) {
   offer(task, [...new Set(index.items.map((item) => item.task))].map((name) => [name]));
   for (const select of [arm, against]) offer(select, index.arms.map((name) => [name]));
   arm.selectedIndex = index.arms.length - 1;
+  for (const [name, value] of Object.entries(index.advised)) form.elements[name].value = value;
   const show = () => form.querySelector("output").replaceChildren(el("div", comparison(index, Object.fromEntries(new FormData(form)))));
   form.addEventListener("input", show);
   show();
