@@ -108,7 +108,8 @@ def cli(capsys, monkeypatch):
 
 @pytest.fixture
 def quick_fit(monkeypatch):
-    """Fits on few orders of the attempts. `tests/evaluation/fitting` tests the fit in full."""
+    """Fits on few orders of the attempts, in two folds. `tests/evaluation/fitting` tests the fit in full."""
+    monkeypatch.setattr("think2.evaluation.fitting.calibration._FOLDS", 2)
     monkeypatch.setattr("think2.evaluation.fitting.ladder._STEPS", 300)
 
 

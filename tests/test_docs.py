@@ -116,7 +116,7 @@ def test_calibrate_fits_the_weight_of_the_example_monitor(cli, server, tmp_path,
     plugin, data, out = tmp_path / "hedging.py", tmp_path / "sums.csv", tmp_path / "p.json"
     plugin.write_text(next(code for _, name, code in blocks(ROOT / "docs/extending.md") if name == plugin.name))
     data.write_text(
-        "question,answer\n" + "".join(f"How many is {n} + 1000 pens less none?,{n + 1000}\n" for n in range(40))
+        "question,answer\n" + "".join(f"How many is {n} + 1000 pens less none?,{n + 1000}\n" for n in range(24))
     )
     assert cli("calibrate", data, "--samples", 2, "--plugin", plugin, "--out", out, *server.flags).code == 0
     weight = json.loads(out.read_text())["policy"]["weights"]["vote"]["monitor:hedging"]

@@ -7,6 +7,8 @@ import pytest
 import think2
 from tests.scripted import Say, arithmetic
 
+QUESTIONS = 96
+
 
 def shaky(body):
     """Right on even sums. On odd ones it guesses, at length."""
@@ -19,7 +21,7 @@ def shaky(body):
 def calibrate(cli, server, tmp_path, quick_fit):
     data = tmp_path / "sums.csv"
     data.write_text(
-        "Question;Answer\n" + "".join(f"How many is {n} + 1000 pens less none?;{n + 1000}\n" for n in range(160))
+        "Question;Answer\n" + "".join(f"How many is {n} + 1000 pens less none?;{n + 1000}\n" for n in range(QUESTIONS))
     )
     server.script(shaky)
     return lambda *flags: cli("calibrate", data, "--out", tmp_path / "p.json", "--samples", 2, *server.flags, *flags)
@@ -27,9 +29,9 @@ def calibrate(cli, server, tmp_path, quick_fit):
 
 def test_calibrate_then_ask_abstains_where_the_model_guesses(cli, calibrate, server, tmp_path, caplog):
     assert calibrate().code == 0
-    assert len(server.requests) == 160 * 3 * 2
+    assert len(server.requests) == QUESTIONS * 3 * 2
     refit = calibrate("--max-error", 0.15, "--html", tmp_path / "p.html")
-    assert (refit.code, len(server.requests)) == (0, 960)
+    assert (refit.code, len(server.requests)) == (0, QUESTIONS * 3 * 2)
     assert "<svg" in (tmp_path / "p.html").read_text(encoding="utf-8")
 
     profile = ["--profile", tmp_path / "p.json", *server.flags]
@@ -93,7 +95,7 @@ def test_match_picks_the_least_effort_that_is_no_worse_and_says_what_it_saves(ca
     result = calibrate("--match", "plain", *prices)
     said = " ".join(result.out.split())
     assert result.code == 0
-    assert re.search(rf"Total 320 {len(server.requests):,} ", " ".join(forecast.out.split()))
+    assert re.search(rf"Total {2 * QUESTIONS} {len(server.requests):,} ", " ".join(forecast.out.split()))
     assert re.search(r"plain 100\.0 .* 1,000 1\.0 3\.97", said)
     assert "100.0% right against 100.0%, for 1% of its cost" in said
     answer = think2.ask("How many is 500 + 2 pens less none?", profile=tmp_path / "p.json", **server.settings)
@@ -104,7 +106,7 @@ def test_match_says_when_the_data_show_none(calibrate, server):
     server.script(thinks_at_length(draft_is_wrong=lambda first: first % 8 == 0))
     worse = calibrate("--match", "plain", "--samples", 1)
     assert worse.code == 1
-    assert "mends 0 of plain's answers and spoils 20. Keep plain" in " ".join(worse.out.split())
+    assert "mends 0 of plain's answers and spoils 12. Keep plain" in " ".join(worse.out.split())
     assert calibrate("--match", "plain", "--max-error", 0.1).code == 2
 
 

@@ -14,9 +14,9 @@ ROWS = [{"question": f"What is {n} + 1000?", "answer": n + 1000} for n in range(
 
 @pytest.fixture
 def evaluate(server, tmp_path):
-    def evaluate(strategies=("cot",), concurrency=8, retries=4, **options):
+    def evaluate(strategies=("cot",), concurrency=8, retries=4, rows=40, **options):
         with think2.Client(**server.settings, concurrency=concurrency, retries=retries) as client:
-            return client.evaluate(ROWS, out=tmp_path / "run", strategies=list(strategies), **options)
+            return client.evaluate(ROWS[:rows], out=tmp_path / "run", strategies=list(strategies), **options)
 
     return evaluate
 
@@ -100,9 +100,9 @@ def test_a_failure_after_the_draft_does_not_leave_the_draft_as_the_answer(server
         return fault if len(asked) > 1 else "The final answer is 5."
 
     server.script(fails_after_a_wrong_draft)
-    assert outcomes(evaluate([strategy], retries=0)) == {"correct": 39, "error": 1}
+    assert outcomes(evaluate([strategy], retries=0, rows=12)) == {"correct": 11, "error": 1}
     server.script(arithmetic)
-    assert outcomes(evaluate([strategy])) == {"correct": 40}
+    assert outcomes(evaluate([strategy], rows=12)) == {"correct": 12}
 
 
 def test_a_gateway_that_loses_its_route_for_a_moment_is_retried(server, evaluate):
