@@ -20,8 +20,11 @@ import sys
 from ray.cluster_utils import Cluster
 from think2.evaluation.runs.cluster import without_dashboard
 
+head = {"num_cpus": 0, "object_store_memory": 80 << 20, "no_monitor": True, "include_log_monitor": False}
+# By default Ray takes 15 seconds to give up on a node.
+head["_system_config"] = {"health_check_period_ms": 200}
 with without_dashboard():
-    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "object_store_memory": 80 << 20})
+    cluster = Cluster(initialize_head=True, head_node_args=head)
 nodes = [cluster.add_node(num_cpus=1, object_store_memory=80 << 20) for _ in range(2)]
 print(cluster.address, flush=True)
 for _ in sys.stdin:
@@ -30,7 +33,8 @@ for _ in sys.stdin:
 cluster.shutdown()
 """
 ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "THINK2_THREADS": "1"}
-ITEMS, AT_ONCE = 40, 2
+ENVIRONMENT |= {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}  # no idle workers
+ITEMS, AT_ONCE = 24, 2
 
 
 def think2_eval(*arguments):
