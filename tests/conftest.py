@@ -1,3 +1,4 @@
+import functools
 import gc
 import importlib.util
 import io
@@ -8,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from tests.scripted import Scripted
@@ -92,10 +94,16 @@ def server(monkeypatch):
     scripted.stop()
 
 
+# Typer builds all the commands anew at each call, which takes longer than most of them.
+built_once = functools.cache(typer.main.get_command)
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch):
     """Runs the command in this process, and gives its exit code and both outputs."""
     from think2.cli.main import run
+
+    monkeypatch.setattr(typer.main, "get_command", built_once)
 
     def invoke(*arguments, stdin=b""):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))

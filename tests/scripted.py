@@ -135,7 +135,7 @@ def free_port():
 
 
 def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.001
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(pause := min(2 * pause, 0.02))
