@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import think2
-from tests.live.models import SMALL_MODEL, small_gguf
+from tests.live.models import SMALL_MODEL, small_gguf, with_template
 from tests.scripted import free_port, wait_until
 from think2 import errors
 from think2.models.base import Delta, Request
@@ -120,10 +120,10 @@ def test_a_damaged_model_file_is_explained(tmp_path):
 
 
 @pytest.mark.needs("transformers")
-def test_transformers():
-    command = [sys.executable, "-m", "think2", "ask", CAPITAL, "-s", "plain", "--json", "--max-tokens", "16"]
-    result = subprocess.run([*command, "-m", f"transformers:{SMALL_MODEL}"], capture_output=True, check=True)
-    answer = json.loads(result.stdout)
+def test_transformers(cli):
+    result = cli("ask", CAPITAL, "-s", "plain", "--json", "--max-tokens", 16, "-m", f"transformers:{SMALL_MODEL}")
+    assert result.code == 0, result.err
+    answer = json.loads(result.out)
     assert "Paris" in answer["text"]
     assert (answer["stop_reason"], answer["usage"]["estimated"]) == ("answered", False)
 
@@ -277,13 +277,7 @@ async def test_a9_llama_server_resumes_exactly_what_the_model_wrote(opening):
 
 @OPENINGS
 async def test_a9_the_embedded_engine_resumes_exactly_what_the_model_wrote(opening, tmp_path):
-    import gguf
-    from gguf.scripts.gguf_new_metadata import MetadataDetails, copy_with_new_metadata
-
-    reader = gguf.GGUFReader(small_gguf())
-    writer = gguf.GGUFWriter(path := tmp_path / "thinker.gguf", "llama")
-    template = MetadataDetails(gguf.GGUFValueType.STRING, qwen3_style(opening))
-    copy_with_new_metadata(reader, writer, {gguf.Keys.Tokenizer.CHAT_TEMPLATE: template}, [])
+    path = with_template(qwen3_style(opening), tmp_path / "thinker.gguf")
     await check_resumed_thinking(open_model(Endpoint(str(path)), Settings(context=512)), opening)
 
 

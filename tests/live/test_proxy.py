@@ -10,7 +10,7 @@ import openai
 import pydantic
 import pytest
 
-from tests.live.models import small_gguf
+from tests.live.models import with_template
 from tests.scripted import wait_until
 
 pytestmark = pytest.mark.live
@@ -42,17 +42,12 @@ class Report(pydantic.BaseModel):
     result: Sum
 
 
-def with_tools(path):
-    copy = [sys.executable, "-m", "gguf.scripts.gguf_new_metadata", small_gguf(), path, "--force"]
-    subprocess.run([*copy, "--chat-template", TEMPLATE], check=True, capture_output=True)
-    return path
-
-
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serve")
     log = folder / "log"
-    flags = ["--port", "0", "-m", with_tools(folder / MODEL), "--max-tokens", "40", "--max-calls", "3", "--seed", "0"]
+    model = with_template(TEMPLATE, folder / MODEL)
+    flags = ["--port", "0", "-m", model, "--max-tokens", "40", "--max-calls", "3", "--seed", "0"]
     kept = ("THINK2_CACHE_DIR", "THINK2_THREADS")
     variables = {name: value for name, value in os.environ.items() if not name.startswith("THINK2_") or name in kept}
     (folder / "empty.toml").touch()

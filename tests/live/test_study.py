@@ -14,7 +14,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.mark.needs("browser")
 def test_a_real_run_is_rated_in_a_browser_and_by_the_model(cli, chromium, tmp_path):
     run, study, model = tmp_path / "run", tmp_path / "study", ("-m", MODEL)
-    answering = ("-s", "cot", "-s", "brown", "--limit", 2, "--max-tokens", 80, "--temperature", 0)
+    answering = ("-s", "cot", "-s", "brown", "--limit", 2, "--max-tokens", 32, "--temperature", 0)
     assert cli("eval", "demo", "--out", run, *model, *answering).code == 0
     assert "2 pairs: brown against cot" in cli("study", "create", run, "--out", study, "--overlap", 1).out
 
