@@ -142,7 +142,8 @@ def test_names():
     for name, members in MEMBERS.items():
         public = getattr(think2, name)
         kept = {member for member in members.split() if f"{name}.{member}" not in REMOVED}
-        assert kept <= {*dir(public), *getattr(public, "model_fields", ())}
+        fields = {*getattr(public, "model_fields", ()), *getattr(public, "__dataclass_fields__", ())}
+        assert kept <= {*dir(public), *fields}
     for name, keywords in KEYWORDS.items():
         assert set(keywords.split()) <= getattr(options, name).__optional_keys__
 
