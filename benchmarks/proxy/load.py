@@ -44,7 +44,7 @@ def outcome(status, data):
     except (ValueError, LookupError):
         return "malformed"
     is_once = content.count("There are") <= 1
-    return "answer" if status == 200 and content.rstrip(".").endswith("17") and is_once else "malformed"
+    return "answer" if status == 200 and content.rstrip(".").endswith(("17", "pencil")) and is_once else "malformed"
 
 
 async def hammer(session, server, body, clients, seconds):

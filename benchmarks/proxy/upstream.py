@@ -11,6 +11,10 @@ REPLY = (
     "Of order NUMBER: There are 3 boxes with 4 pens in each, so we multiply. That gives 3 * 4 = 12 pens. Then 5 more "
     "pens are added to those, which makes 12 + 5 = 17 pens in all. The final answer is 17."
 )
+STORY = (
+    "Once there was a pen that belonged to clerk NUMBER, and it wrote only the truth. The clerk did not mind at first. "
+    "Then came the day of the annual report, and he quietly bought a pencil."
+)
 FAULT_SHARE = 0.2
 DRIP_SECONDS = 1.0
 TOKENS_A_SECOND = 50
@@ -27,11 +31,18 @@ def _event(delta, finish=None):
     return f"data: {json.dumps(_HEAD | {'object': 'chat.completion.chunk', 'choices': choices})}\n\n".encode()
 
 
-_WORDS = [_event({"content": word}) for word in re.findall(r"\S+\s*", REPLY)]
+def _words(text):
+    return [_event({"content": word}) for word in re.findall(r"\S+\s*", text)]
+
+
+def _whole(text):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    return json.dumps(_HEAD | {"object": "chat.completion", "choices": [choice], "usage": _USAGE}).encode()
+
+
+_WORDS, _WHOLE, _STORY = _words(REPLY), _whole(REPLY), (_words(STORY), _whole(STORY))
 _LAST = json.dumps(_HEAD | {"object": "chat.completion.chunk", "choices": [], "usage": _USAGE})
 _END = _event({}, "stop") + f"data: {_LAST}\n\ndata: [DONE]\n\n".encode()
-_CHOICE = {"index": 0, "message": {"role": "assistant", "content": REPLY}, "finish_reason": "stop"}
-_WHOLE = json.dumps(_HEAD | {"object": "chat.completion", "choices": [_CHOICE], "usage": _USAGE}).encode()
 
 _STEP = "Let me look at box {0} again, where {0} + 4 = {1} pens lie. Hmm, that seems right so far.\n\n"
 _THINKING = re.findall(r"\S+\s*", "".join(_STEP.format(n, n + 4) for n in range(THINKING_TOKENS)))[:THINKING_TOKENS]
@@ -81,9 +92,10 @@ async def app(scope, receive, send):
         await write(b"".join(_WORDS[:10]) if streamed else _WHOLE[:100])
         # Returning with the body unfinished drops the connection.
         return await (receive() if fault == "stall" else asyncio.sleep(0.02))
+    words, whole = _STORY if b"story" in data else (_WORDS, _WHOLE)
     if not streamed:
-        return await write(_WHOLE, more=False)
-    for word in _WORDS:
+        return await write(whole, more=False)
+    for word in words:
         await write(word)
         if b"DRIP" in data:
             await asyncio.sleep(DRIP_SECONDS)

@@ -1,7 +1,7 @@
 """Extract the final answer from a reply."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import TypeVar
 
 from think2.answers import choice, code, literal, math, number, text
@@ -11,11 +11,11 @@ from think2.answers.markers import MAX_ANSWER_CHARS, Mark, find_marks
 from think2.answers.structured.grading import read_json
 from think2.errors import UsageError
 from think2.models.thinking import split_thinking
+from think2.text.caching import cached_if_short
 from think2.text.prose import UNDECIDED, Extracted, Undecided, first_sentence, is_placeholder, overruns
 
 T = TypeVar("T")
 
-_CACHED_CHARS = 20_000
 
 
 def extract(reply: str, kind: str, *, options: Options | None = None) -> str | None:
@@ -53,7 +53,7 @@ def committed(
     cut_off: bool,
 ) -> T | None:
     """Apply `read_mark` to the last marker that holds an answer, or `read_unmarked` to the reply if none does."""
-    marks = _marks(visible, kind)
+    marks = list(_marks(visible, kind))
     unfinished = marks.pop() if cut_off and marks and not marks[-1].complete else None
     for mark in sorted(marks, key=lambda mark: (mark.aside, -mark.start)):
         if cut_off and (mark.aside or not mark.complete):
@@ -92,13 +92,8 @@ def visible_reply(reply: str, finish_reason: str | None) -> tuple[str, bool]:
     return visible, not closed or finish_reason not in (None, "stop")
 
 
-def _marks(visible: str, kind: str) -> list[Mark]:
-    """Cached, because one reply is read several times: for its value, its unit and its changes of answer."""
-    return list((_filled_marks if len(visible) <= _CACHED_CHARS else _filled_marks.__wrapped__)(visible, kind))
-
-
-@lru_cache(maxsize=64)
-def _filled_marks(visible: str, kind: str) -> tuple[Mark, ...]:
+@cached_if_short
+def _marks(visible: str, kind: str) -> tuple[Mark, ...]:
     return tuple(mark for mark in find_marks(visible, kind) if not _is_blank(mark, kind))
 
 

@@ -47,24 +47,26 @@ _SYMBOLS = str.maketrans(
     | {"٫": ".", "٬": ",", "．": "."}
 )
 _SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "-+0123456789")
+_ALTERNATIVE_STARTS = "".join(word[0] for word in spellings(table("markers")["unspaced_alternatives"]))
+# A rewrite is tried only on text that holds one of its cues.
 _REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"<<[^<>]*>>|\\(?:left|right|displaystyle|!)", ""),
-        (MATHS_IN_DOLLARS, r"\1"),
-        (rf" ?{UNSPACED_ALTERNATIVE} ?", " or "),
-        (r"(\d+)分[之の](\d+)", r"\2/\1"),
-        (r"\\(?=[$%])|\$(?![ ]?-?\.?\d)(?<!\d\$)(?<!\d \$)", ""),
-        (r" ?\^\{?\\circ\}? ?", "°"),
-        (r"\{,\}|(?<=\d),?\\,(?=\d{3})", ","),
-        (r"\\[,;: ]|\\q?quad|(?<=\d)~|(?<!\w)_+|_+(?!\w)", " "),
-        (r"\\(?:times|cdot)", "×"),
-        (r"\\div", "÷"),
-        (r"\\approx", "≈"),
-        (r"\\[dt]?frac(?:\{-([\d.,]+)\}\{([\d.]+)\})", r"-\1/\2"),
-        (r"(?<=\d)(?=\\[dt]?frac)", " "),
-        (r"\\[dt]?frac(?:\{([\d.,]+)\}|(\d))(?:\{([\d.]+)\}|(\d))", r"\1\2/\3\4"),
-        (r"(?<![\w)])–(?=[$\d])", "-"),
+    (frozenset(cues), re.compile(pattern), replacement)
+    for cues, pattern, replacement in [
+        ("<\\", r"<<[^<>]*>>|\\(?:left|right|displaystyle|!)", ""),
+        ("$", MATHS_IN_DOLLARS, r"\1"),
+        (_ALTERNATIVE_STARTS, rf" ?{UNSPACED_ALTERNATIVE} ?", " or "),
+        ("分", r"(\d+)分[之の](\d+)", r"\2/\1"),
+        ("\\$", r"\\(?=[$%])|\$(?![ ]?-?\.?\d)(?<!\d\$)(?<!\d \$)", ""),
+        ("^", r" ?\^\{?\\circ\}? ?", "°"),
+        ("{\\", r"\{,\}|(?<=\d),?\\,(?=\d{3})", ","),
+        ("\\~_", r"\\[,;: ]|\\q?quad|(?<=\d)~|(?<!\w)_+|_+(?!\w)", " "),
+        ("\\", r"\\(?:times|cdot)", "×"),
+        ("\\", r"\\div", "÷"),
+        ("\\", r"\\approx", "≈"),
+        ("\\", r"\\[dt]?frac(?:\{-([\d.,]+)\}\{([\d.]+)\})", r"-\1/\2"),
+        ("\\", r"(?<=\d)(?=\\[dt]?frac)", " "),
+        ("\\", r"\\[dt]?frac(?:\{([\d.,]+)\}|(\d))(?:\{([\d.]+)\}|(\d))", r"\1\2/\3\4"),
+        ("–", r"(?<![\w)])–(?=[$\d])", "-"),
     ]
 ]
 _MARKUP = re.compile(r"[\\$<_~^*`{]")
@@ -79,12 +81,15 @@ def plain_numerals(text: str) -> str:
         text = without_markup(text.replace("\\text{", " \\text{"))
         if not text.isascii():
             text = with_carets(text, after=r"[\d)]")
-        for pattern, replacement in _REWRITES:
-            text = pattern.sub(replacement, text)
-        text = plain_signs(text.translate(_GLYPHS))
+        present = set(text)
+        for cues, pattern, replacement in _REWRITES:
+            if not cues.isdisjoint(present):
+                text = pattern.sub(replacement, text)
+        if not text.isascii():
+            text = plain_signs(text.translate(_GLYPHS))
     text = " ".join(text.split())
     # Beside digits, a word such as "one" is seldom the answer.
-    return text if re.search(r"\d", text) else _in_digits(text)
+    return text if FIGURE.search(text) else _in_digits(text)
 
 
 def plain_signs(text: str) -> str:
@@ -145,9 +150,13 @@ def has_decimal_comma(numeral: re.Match[str], mark: str | None = ".") -> bool:
 
 def _decimal(numeral: re.Match[str], mark: str | None) -> Decimal:
     """The numeral without its sign or denominator. Its exponent is that of the last digit written."""
-    digits = re.sub("['’ ]", "", numeral["digits"])
-    comma = has_decimal_comma(numeral, mark)
-    value = Decimal(digits.replace(".", "").replace(",", ".") if comma else digits.replace(",", ""))
+    if not (digits := numeral["digits"]).isdigit():
+        digits = re.sub("['’ ]", "", digits)
+        comma = has_decimal_comma(numeral, mark)
+        digits = digits.replace(".", "").replace(",", ".") if comma else digits.replace(",", "")
+    value = Decimal(digits)
+    if numeral.end("digits") == numeral.end():
+        return value
     if numeral["myriads"]:
         return _in_myriads(value, numeral["myriads"].strip())
     scale = (numeral["scale"] or "").lower().strip()

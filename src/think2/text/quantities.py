@@ -40,6 +40,8 @@ class Quantity:
 @dataclass(frozen=True, slots=True)
 class _Words:
     directions: Lexicon
+    change: re.Pattern[str]
+    """Finds a word of change in case-folded text. It is much quicker than `change_before`, so it is tried first."""
     change_before: re.Pattern[str]
     about: re.Pattern[str]
     bound: re.Pattern[str]
@@ -53,6 +55,7 @@ def _words() -> _Words:
     bounds = "|".join(f"(?P<{name}>{any_of(entry)})" for name, entry in directions["bounds"].items())
     return _Words(
         Lexicon({name: f"{entry},{changes.get(name, '')}" for name, entry in after.items()}),
+        re.compile(any_of(*changes.values()).casefold()),
         re.compile(
             rf"{WORD_START}(?P<change>{any_of(*changes.values())}){WORD_END}(?: ?|(?: [^\W\d]+){{0,3}}? ?{WORD_START}"
             rf"(?:{any_of(directions['links'])}|(?P<verb>{any_of(directions['verbs'])})) ?|(?P<colon>: ))"
@@ -191,7 +194,9 @@ def _directed(sentence: str, start: int, end: int) -> tuple[str | None, str]:
         directions, direction_end = words.directions.at(sentence, position)
         if directions:
             return directions[0], sentence[start:direction_end]
-    if before := words.change_before.search(sentence, max(0, start - 70), start):
+    near = max(0, start - 70)
+    has_change = words.change.search(sentence[near:start].casefold())
+    if has_change and (before := words.change_before.search(sentence, near, start)):
         subject = before["verb"] or before["colon"]
         text = f"{sentence[start:end]} {before['change'].lower()}" if subject else sentence[before.start() : end]
         return words.directions.get(before["change"].lower())[0], text
@@ -224,14 +229,13 @@ def same_quantity(first: Quantity, second: Quantity) -> bool:
 
 def is_implied(quantity: Quantity, question: str) -> bool:
     """Whether the question already implies the quantity's unit and direction, so that the bare number is enough."""
-    opposite = {"up": "down", "down": "up"}.get(quantity.direction or "")
-    named = {
-        name for word in units.STARTS.finditer(question) for name in _words().directions.at(question, word.start())[0]
-    }
-    if quantity.direction and (quantity.direction not in named or opposite in named):
-        return False
-    used = units.named_in(question)
-    return not quantity.meanings or any(set(unit.split("/")) <= used | {"1"} for unit in quantity.meanings)
+    if quantity.direction:
+        at, opposite = _words().directions.at, {"up": "down", "down": "up"}.get(quantity.direction)
+        named = {name for word in units.STARTS.finditer(question) for name in at(question, word.start())[0]}
+        if quantity.direction not in named or opposite in named:
+            return False
+    used = units.named_in(question) | {"1"} if quantity.meanings else None
+    return used is None or any(set(unit.split("/")) <= used for unit in quantity.meanings)
 
 
 def in_unit(quantity: Quantity, target: str) -> Iterator[Quantity]:

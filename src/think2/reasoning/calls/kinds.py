@@ -9,6 +9,7 @@ from think2.answers.options import inline_options
 from think2.answers.quantities import read_quantity
 from think2.models.base import message_text
 from think2.reasoning.records.query import Query, last_turn
+from think2.text.caching import cached_if_short
 from think2.text.numerals import FIGURE, plain_numerals
 from think2.text.prose import first_sentence
 from think2.text.quantities import whole_quantity
@@ -38,13 +39,15 @@ def as_answered(query: Query, text: str) -> Query:
     if "```" in text:
         return query.inferred("code") if "```py" in text and any(b.is_solution for b in fenced_blocks(text)) else query
     marked = marked_answer(text)
-    if marked and "\\boxed" in text and not whole_quantity(plain_numerals(marked)):
+    is_number = marked and (marked.isdecimal() or whole_quantity(plain_numerals(marked)))
+    if marked and "\\boxed" in text and not is_number:
         return query.inferred("math")
-    if (marked and whole_quantity(plain_numerals(marked))) or _works_out_number(query, text):
+    if is_number or _works_out_number(query, text):
         return query.inferred("number")
     return query.inferred("text") if marked else query
 
 
+@cached_if_short
 def marked_answer(text: str) -> str | None:
     """The few words that a reply marks as its answer, as in "The final answer is 42"."""
     marked = marked_answers(text, "text")
@@ -60,8 +63,9 @@ def asked_figures(query: Query) -> set[str]:
     return {figure for turn in turns for figure in figures_in(message_text(turn))}
 
 
-def figures_in(text: str) -> set[str]:
-    return set(FIGURE.findall(plain_numerals(_LIST_NUMBER.sub("", _edges(text)))))
+@cached_if_short
+def figures_in(text: str) -> frozenset[str]:
+    return frozenset(FIGURE.findall(plain_numerals(_LIST_NUMBER.sub("", _edges(text)))))
 
 
 def _gives_result(query: Query, text: str) -> bool:

@@ -1,7 +1,6 @@
 """Extracts the answer from a reply, and any changes that the model made to it."""
 
 import asyncio
-import functools
 
 from think2.answers import asame_answer, marked_answers, read_answer
 from think2.answers.calculation import calculate
@@ -13,9 +12,9 @@ from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Call, Revision
+from think2.text.caching import cached_if_short
 from think2.text.numerals import FIGURE
 
-_CACHED_CHARS = 20_000
 _LONGEST_UNIT = 30
 
 
@@ -81,14 +80,14 @@ def bare_answer(query: Query, value: str | None, quantity: Quantity | None) -> s
 
 
 def _quantity(query: Query, text: str, finish_reason: str) -> Quantity | None:
-    found = (_read_once if len(text) <= _CACHED_CHARS else read_quantity)(text, finish_reason=finish_reason)
+    found = _read_once(text, finish_reason=finish_reason)
     if found is None and query.kind_inferred and finish_reason == "stop" and not find_marks(text, "number"):
         # A reply to a question of several parts has several results.
         return next(reversed(stated_quantities(text)), None)
     return found
 
 
-_read_once = functools.lru_cache(maxsize=256)(read_quantity)
+_read_once = cached_if_short(read_quantity)
 
 
 async def own_revisions(query: Query, call: Call) -> list[Revision]:

@@ -42,14 +42,19 @@ class Lexicon:
         for meaning, entry in entries.items():
             for word in spellings(entry):
                 self.meanings[word] = tuple(dict.fromkeys([*self.meanings.get(word, ()), meaning]))
-        self._longest = max(map(len, self.meanings))
+        lengths: dict[str, set[int]] = {}
+        for word in self.meanings:
+            lengths.setdefault(word[:2].lower(), set()).add(len(word))
+        self._lengths = {opening: sorted({1, *found}, reverse=True) for opening, found in lengths.items()}
+        """The lengths worth trying, longest first, by an entry's first two characters."""
 
     def get(self, word: str) -> tuple[str, ...]:
         return self.meanings.get(word) or (self.meanings.get(word.lower(), ()) if len(word) > 1 else ())
 
     def at(self, text: str, start: int) -> tuple[tuple[str, ...], int]:
         """The meanings of the longest entry that begins at `start`, and its end. No meanings if there is none."""
-        for end in range(min(len(text), start + self._longest), start, -1):
-            if (meanings := self.get(text[start:end])) and not _INSIDE_A_WORD.match(text, end):
+        for length in self._lengths.get(text[start : start + 2].lower(), (1,)):
+            end = start + length
+            if end <= len(text) and (meanings := self.get(text[start:end])) and not _INSIDE_A_WORD.match(text, end):
                 return meanings, end
         return (), start
