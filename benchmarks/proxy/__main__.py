@@ -35,7 +35,7 @@ async def speed(stack, session, upstream, options):
     figures = defaultdict(lambda: defaultdict(list))
     for turn, stream, name in product(range(options.rounds + 1), modes, rivals):
         server, model = rivals[name]
-        body = request(model, stream, "Write a story about pens." if name == UNCHECKED else QUESTION)
+        body = request(model, stream, "Write a story about clerk NUMBER." if name == UNCHECKED else QUESTION)
         latencies, _ = await hammer(session, server, body, 1, options.seconds / 2)
         if turn:  # the first warms up
             before = server.cpu_seconds

@@ -205,3 +205,7 @@ async def test_cached_tokens_are_read_under_each_name(server, call, usage):
     server.script(events({"content": ANSWER}, usage=usage))
     done = await call()
     assert (done.prompt_tokens, done.cached_tokens) == (100, 80)
+
+
+def test_a_late_system_turn_is_folded_for_a_model_whose_template_drops_it():
+    assert not find_provider("http://localhost:8080/v1", "HuggingFaceTB/SmolLM3-3B").late_system

@@ -108,7 +108,7 @@ async def test_an_address_with_no_chat_endpoint_is_failed_over_and_named_once(se
 
 async def test_failing_over_does_not_lengthen_the_pause_or_add_retries(server, monkeypatch):
     pauses = []
-    monkeypatch.setattr("think2.models.server._pause", lambda state: pauses.append(state.attempt_number) or 0)
+    monkeypatch.setattr("think2.models.server._pause", lambda _, attempt: pauses.append(attempt) or 0)
     server.script(Fail(503))
     urls = [f"{server.url}?replica={n}" for n in range(6)]
     async with think2.AsyncClient("scripted", base_url=urls, retries=2) as client:

@@ -131,7 +131,7 @@ async def complete(
                     pieces = output.add(chunk)
                     if listener:
                         for piece in pieces:
-                            listener(Delta(*piece))
+                            listener(chunk if piece == (chunk.text, chunk.thinking) else Delta(*piece))
                     if stop_loops and output.loops.feed(chunk.text):
                         finish = Finish("loop")
                         break

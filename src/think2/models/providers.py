@@ -108,6 +108,8 @@ OPENS_THINKING = re.compile(r"deepseek-r1|r1-distill|qwq|-thinking|qwen3\.[5-9]"
 """Models assumed to have a chat template that writes `<think>`. For any model, the first reply settles it."""
 WRITES_THINK_BLOCK = re.compile(rf"qwen3|smollm3|{OPENS_THINKING.pattern}", re.IGNORECASE)
 """Models on which some servers render a last assistant message with a `<think>` that the model did not write."""
+_DROPS_LATE_SYSTEM = re.compile("smollm3", re.IGNORECASE)
+"""Models whose chat template silently drops a system turn that is not the first."""
 THINKING_FIELDS = ("reasoning_effort", "reasoning", "thinking")
 """Fields of a request that set thinking."""
 STATE_FIELDS = ("reasoning_details", "extra_content", "thinking_blocks")
@@ -119,7 +121,8 @@ def find_provider(base_url: str, model: str) -> Provider:
     place = f"{address.hostname}:{address.port or ''}"
     by_address = (provider for provider in PROVIDERS if re.search(provider.address, place))
     by_model = (provider for provider in PROVIDERS if provider.models and re.match(provider.models, model))
-    return next(by_address, None) or next(by_model, ANY_OTHER)
+    provider = next(by_address, None) or next(by_model, ANY_OTHER)
+    return replace(provider, late_system=False) if _DROPS_LATE_SYSTEM.search(model) else provider
 
 
 def changed(provider: Provider, changes: Fields) -> Provider:

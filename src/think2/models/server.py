@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 import aiohttp
-import tenacity
 
 from think2.errors import AuthError, ModelError, TransportError, UsageError
 from think2.models.advice import with_advice, with_gguf_advice
@@ -20,10 +19,11 @@ from think2.models.base import Chunk, Delta, Finish, Request, Restart, Sent, est
 from think2.models.connections import Connections, SilenceLimit, linger
 from think2.models.dialect import Dialect, named_field
 from think2.models.faults import ErrorBody, read_error
-from think2.models.hosts import Host, Hosts, NoTurn
+from think2.models.hosts import Host, Hosts
 from think2.models.prefill import FIELDS, PrefillError, ThinkingFormat
-from think2.models.providers import ANY_OTHER, AS_RECEIVED, Fields, Provider, changed, find_provider
+from think2.models.providers import ANY_OTHER, AS_RECEIVED, Provider, changed, find_provider
 from think2.models.rates import Rates
+from think2.models.refusals import NEGOTIABLE, names_nothing, retry_as, with_override
 from think2.models.resuming import CHAT, Body, Resumer
 from think2.models.thinking import CLOSE, OPEN
 from think2.models.wire import BadReply, CompletionReader, EventDecoder
@@ -33,7 +33,6 @@ log = logging.getLogger("think2")
 
 MAX_RETRY_AFTER = 120.0
 FIRST_BACKOFF = 0.5
-_NEGOTIABLE = (400, 403, 422)
 _MAX_ERROR_BYTES = 1 << 16
 _MAX_FORWARDED_BYTES = 256 << 20
 
@@ -126,38 +125,28 @@ class ServerModel:
         request = with_gguf_advice(
             with_advice(request, self.name), self.name, self._endpoint.provider.get("defaults", ())
         )
-        started = time.monotonic()
-        pauses: list[float] = []
-        broke = TransportError("")
-        # Tenacity's sync form is much cheaper than its async one. It only records each pause, which is awaited below.
-        for attempt in tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(TransportError),
-            stop=lambda state: self._gives_up(state, request.longest_pause),
-            wait=_pause,
-            sleep=pauses.append,
-            reraise=True,
-        ):
-            if pauses:
-                yield Restart(str(broke), broke.completion_tokens)
-                await asyncio.sleep(pauses.pop())
-            with attempt:
-                reserved = await self._rates.admit(request)
-                failures: dict[Host, TransportError] = {}
-                # Moving to another healthy server needs no pause, and does not count as a retry.
-                while True:
-                    lease = await self._hosts.acquire(failures)
-                    try:
-                        with lease as host:
-                            async with aclosing(self._negotiate(host, request, reserved)) as chunks:
-                                async for chunk in chunks:
-                                    yield chunk
-                        return
-                    except TransportError as error:
-                        broke = error
-                    if lease.was_premature(broke) and time.monotonic() - started < (self._timeout or MAX_RETRY_AFTER):
-                        continue
-                    self._fail_over(host, broke, failures)
-                    yield Restart(str(broke), broke.completion_tokens)
+        started, attempt, reserved = time.monotonic(), 1, await self._rates.admit(request)
+        failures: dict[Host, TransportError] = {}
+        while True:
+            lease = await self._hosts.acquire(failures)
+            try:
+                with lease as host:
+                    async with aclosing(self._negotiate(host, request, reserved)) as chunks:
+                        async for chunk in chunks:
+                            yield chunk
+                return
+            except TransportError as error:
+                broke = error
+            if lease.was_premature(broke) and time.monotonic() - started < (self._timeout or MAX_RETRY_AFTER):
+                continue
+            # Moving to another healthy server needs no pause, and does not count as a retry.
+            if (last := self._fail_over(host, broke, failures)) and self._gives_up(last, attempt, request):
+                raise last from None
+            pause = _pause(last, attempt) if last else 0
+            yield Restart(str(broke), broke.completion_tokens)
+            if last:
+                await asyncio.sleep(pause)
+                attempt, failures, reserved = attempt + 1, {}, await self._rates.admit(request)
 
     async def forward(self, route: str, body: bytes | None = None) -> bytes:
         """POST to another route, such as `embeddings`, or GET if there is no body. Tries each healthy server once."""
@@ -169,19 +158,23 @@ class ServerModel:
                 with lease as host:
                     return await self._forward(host, route, body)
             except TransportError as error:
-                self._fail_over(host, error, failures)
+                if last := self._fail_over(host, error, failures):
+                    raise last from None
 
-    def _fail_over(self, host: Host, error: TransportError, failures: dict[Host, TransportError]) -> None:
-        """Record the failure. If no server is left to try, raise the failure that is likeliest to clear soon."""
+    def _fail_over(
+        self, host: Host, error: TransportError, failures: dict[Host, TransportError]
+    ) -> TransportError | None:
+        """Record the failure. If no server is left to try, return the failure that is likeliest to clear soon."""
         failures[host] = error
         (self._unresponsive.add if isinstance(error, _Unresponsive) else self._unresponsive.discard)(host)
         if not self._hosts.usable(failures):
             likeliest = min(failures.values(), key=lambda e: (isinstance(e, _Unresponsive), e.retry_after or 0))
             likeliest.completion_tokens = error.completion_tokens
-            raise likeliest from None
+            return likeliest
         if error.status != 429 and host not in self._reported:
             self._reported.add(host)
             log.warning("%s While it fails, the other servers take its calls.", error)
+        return None
 
     async def _forward(self, host: Host, route: str, body: bytes | None) -> bytes:
         reply = bytearray()
@@ -249,16 +242,16 @@ class ServerModel:
                 if (
                     type(failure) in (ModelError, TransportError)
                     and not is_accepted
-                    and (wiser := _retry_as(dialect, request, body, payload, bad.error))
+                    and (wiser := retry_as(dialect, request, body, payload, bad.error))
                 ):
                     dialect = wiser
                     continue
-                if request.prefill and type(failure) is ModelError and failure.status in (*_NEGOTIABLE, 404, 405):
+                if request.prefill and type(failure) is ModelError and failure.status in (*NEGOTIABLE, 404, 405):
                     failure = PrefillError(f"{host.label} cannot continue a reply. {failure}", status=failure.status)
                     if CLOSE not in message_text(request.messages[-1]):  # a template may refuse just closed thinking
                         self._prefill_refusal = str(failure)
-                elif type(failure) is ModelError and _names_nothing(bad.error, payload):
-                    failure = _with_override(failure, host, dialect.changes_to_try(request, body))
+                elif type(failure) is ModelError and names_nothing(bad.error, payload):
+                    failure = with_override(failure, host, dialect.changes_to_try(request, body))
             failure.completion_tokens = reader.generated_tokens()
             raise failure from None
 
@@ -353,12 +346,11 @@ class ServerModel:
         """With several servers, treat a wrong address or a gateway with no backend as one dead host, and fail over."""
         return _Unresponsive(str(error)) if len(self._hosts.all) > 1 else error
 
-    def _gives_up(self, state: tenacity.RetryCallState, longest_pause: float | None) -> bool:
-        error = _last_error(state)
+    def _gives_up(self, error: TransportError, attempt: int, request: Request) -> bool:
         # Cut retries short only when every host is unreachable.
         is_hopeless = isinstance(error, _Unresponsive) and len(self._unresponsive) == len(self._hosts.all)
-        allowed = 0 if isinstance(error, NoTurn) else min(1, self._retries) if is_hopeless else self._retries
-        return state.attempt_number > allowed or (error.retry_after or 0) > (longest_pause or MAX_RETRY_AFTER)
+        allowed = min(1, self._retries) if is_hopeless else self._retries
+        return attempt > allowed or (error.retry_after or 0) > (request.longest_pause or MAX_RETRY_AFTER)
 
     def _warn_if_prompt_was_cut(self, host: Host, request: Request, finish: Finish) -> None:
         """Ollama and OpenRouter silently truncate an over-long prompt; only the token count shows it."""
@@ -374,45 +366,13 @@ class ServerModel:
             )
 
 
-def _retry_as(dialect: Dialect, request: Request, body: Body, payload: Body, said: ErrorBody) -> Dialect | None:
-    """The dialect to retry with, if any. `payload` is what was posted, which differs from `body` for a prefill."""
-    if said.status not in (*_NEGOTIABLE, 500) or "rate_limit" in said.labels:
-        return None
-    if wiser := dialect.corrected(request, body, said):
-        return wiser
-    return dialect.with_next_value(request, body) if _names_nothing(said, payload) else None
-
-
-def _names_nothing(said: ErrorBody, payload: Body) -> bool:
-    named = said.param or named_field(list(payload.keys() - {"model"}), said.message.lower(), None)
-    return said.status in (400, 422) and not named
-
-
-def _with_override(refusal: ModelError, host: Host, changes: Fields) -> ModelError:
-    if not changes:
-        return refusal
-    lines = "".join(f"\n{name} = {json.dumps(value)}" for name, value in changes.items())
-    return ModelError(
-        f"{refusal} It names no field. If the server does not know one of these, say so in the config file:\n"
-        f"[providers.{json.dumps(host.label)}]{lines}",
-        status=refusal.status,
-    )
-
-
 def _setting(request: Request, name: str) -> str:
     return f"a switch that turns thinking {'on' if request.thinking else 'off'}" if name == "thinking" else repr(name)
 
 
-def _last_error(state: tenacity.RetryCallState) -> TransportError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, TransportError)
-    return error
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    error = _last_error(state)
+def _pause(error: TransportError, attempt: int) -> float:
     if error.retry_after is not None:
         if 5 <= error.retry_after <= MAX_RETRY_AFTER:
             log.warning("The server asks for a pause of %.0f s; waiting.", error.retry_after)
         return error.retry_after
-    return min(30.0, FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1)) * random.uniform(0.75, 1.25)
+    return min(30.0, FIRST_BACKOFF * 2.0 ** (attempt - 1)) * random.uniform(0.75, 1.25)

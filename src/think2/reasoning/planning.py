@@ -45,7 +45,7 @@ def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: 
         return _with_confidence_of(profile, plan_for(query, replace(setup, profile=None), judging=judging), setup)
     is_usable = profile and all(0 <= model_place(rung) < len(setup.models) for rung in profile.policy.ladder)
     if profile is None or not (is_usable and _bears_on(profile, query, is_answered)):
-        policy = _builtin(_for_query(_builtin_ladder(query, setup, effort), query))
+        policy = _builtin_for(query, setup, effort)
         why = "it was fitted with more models" if not is_usable else "it was fitted on another kind of answer"
         warning = f"The profile is not applied, since {why}." if profile else ""
         return Plan(policy, effort, query.asks_for_value or effort >= EFFORTS["high"], warning=warning)
@@ -96,8 +96,8 @@ def default_max_calls(setup: Setup) -> int:
 
 def may_be_computed(query: Query) -> bool:
     """Whether a program could confirm the answer."""
-    has_figures = query.asks_for_value or bool(asked_figures(query) or query.source_texts)
-    return query.kind == "number" and query.form == "short" and has_figures
+    is_number = query.kind == "number" and query.form == "short"
+    return is_number and (query.asks_for_value or bool(asked_figures(query) or query.source_texts))
 
 
 def is_embedded(setup: Setup) -> bool:
@@ -156,6 +156,14 @@ def _is_for_exercises(profile: Profile) -> bool:
     return bool(kinds) and all(kind in ("number", "math", "choice") for kind in kinds)
 
 
+def _builtin_for(query: Query, setup: Setup, effort: float) -> Policy:
+    has_program = may_be_computed(query)
+    if (key := (setup.models[0].name, query.asks_for_value, has_program)) not in setup.policies:
+        ladder = _builtin_ladder(query, setup, effort)
+        setup.policies[key] = _builtin(tuple(rung for rung in ladder if has_program or not rung.is_program))
+    return setup.policies[key]
+
+
 def _builtin_ladder(query: Query, setup: Setup, effort: float) -> tuple[Rung, ...]:
     is_thinking_open = setup.settings.thinking is None
     never_thinks = is_thinking_open and setup.effort <= EFFORTS["low"]
@@ -169,9 +177,6 @@ def _builtin_ladder(query: Query, setup: Setup, effort: float) -> tuple[Rung, ..
     return ladder
 
 
-def _for_query(ladder: Sequence[Rung], query: Query) -> tuple[Rung, ...]:
-    has_program = may_be_computed(query)
-    return tuple(rung for rung in ladder if has_program or not rung.is_program)
 
 
 def _on_ladder(policy: Policy, ladder: Sequence[Rung]) -> Policy:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from think2.checks.rules import Rules
 from think2.models.base import Model
-from think2.reasoning.policy import EFFORTS, Profile, parse_effort
+from think2.reasoning.policy import EFFORTS, Policy, Profile, parse_effort
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.monitor import Monitor
 from think2.settings import Prices, Settings
@@ -29,6 +29,8 @@ class Setup:
     """The names of the read-only tools, keyed by a hash of the tool set."""
     thinks_unless_told: dict[str, bool] = field(default_factory=dict)
     """Learned per model from its replies: True if it thinks by default, False if thinking cannot be turned off."""
+    policies: dict[tuple[str, bool, bool], Policy] = field(default_factory=dict, init=False)
+    """A cache of the built-in policies. A copy of the setup starts with none."""
 
     @property
     def effort(self) -> float:

@@ -1,5 +1,6 @@
 """Check each arithmetic step in a text, and describe the false ones."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from .steps import Step, steps
 from .tokens import Kind, Token, clauses, prose_spans
 from .words import read_words
 
+# A quick test before the tokens are read: every step has one of these before its result.
+_RESULT = re.compile(r"[=≈]|equal|\\approx|is\W*[\d\\]")
 MAX_SLIPS = 1000
 
 
@@ -40,6 +43,8 @@ def find_slips(text: str) -> list[Slip]:
     slips: list[Slip] = []
     line, counted = 1, 0
     for span in prose_spans(text):
+        if not _RESULT.search(text, *span):
+            continue
         for clause in clauses(text, *span):
             stop_if_abandoned()
             for step, actual in _false_steps_with_notes(text, clause):

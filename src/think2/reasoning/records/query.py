@@ -62,11 +62,11 @@ class Query:
     def __post_init__(self) -> None:
         check_size(self.sources)
 
-    @property
+    @cached_property
     def question(self) -> str:
         return message_text(self.messages[last_turn(self.messages)])
 
-    @property
+    @cached_property
     def is_question(self) -> bool:
         """Whether the last turn is the user's, and not a tool's result."""
         return bool(self.messages[last_turn(self.messages)]["role"] == "user")
