@@ -1,5 +1,14 @@
 """Every exception that think2 raises on purpose. A message names the cause and the fix."""
 
+import re
+
+_ADDRESS = re.compile(r"https?://[^\s\"')]*[^\s\"').,:]")
+
+
+def without_address(message: str) -> str:
+    """An error's message as the proxy's callers may see it."""
+    return _ADDRESS.sub("the model's server", message)
+
 
 class Think2Error(Exception):
     """The base of all errors. The command prints the message and exits with `exit_code`."""

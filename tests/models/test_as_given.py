@@ -207,5 +207,7 @@ async def test_cached_tokens_are_read_under_each_name(server, call, usage):
     assert (done.prompt_tokens, done.cached_tokens) == (100, 80)
 
 
-def test_a_late_system_turn_is_folded_for_a_model_whose_template_drops_it():
-    assert not find_provider("http://localhost:8080/v1", "HuggingFaceTB/SmolLM3-3B").late_system
+async def test_a_late_system_turn_is_folded_for_a_model_whose_template_drops_it(server, call):
+    server.script(ANSWER)
+    await call("HuggingFaceTB/SmolLM3-3B", messages=LATE)
+    assert "system" not in [message["role"] for message in server.requests[0]["messages"][1:]]

@@ -73,3 +73,10 @@ def test_one_bad_request_does_not_change_the_next(proxy, server):
         proxy.chat("Write a bad poem.", stream=True)
     proxy.reply(POEM, stream=True)
     assert server.requests[-1]["stream_options"] == {"include_usage": True}
+
+
+def test_a_failure_after_the_first_reply_does_not_show_the_upstreams_address(proxy, server):
+    server.script("3 + 4 = 8. The final answer is 8.", Fail(503, "down"))
+    reply = proxy.chat(PROBLEM)
+    assert reply.think2["stop_reason"] == "model_error"
+    assert "127.0.0.1" not in reply.model_dump_json()

@@ -17,7 +17,6 @@ from think2.text.prose import UNDECIDED, Extracted, Undecided, first_sentence, i
 T = TypeVar("T")
 
 
-
 def extract(reply: str, kind: str, *, options: Options | None = None) -> str | None:
     """The answer that the reply commits to, or `None` if it gives none or several.
 

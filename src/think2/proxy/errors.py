@@ -1,16 +1,22 @@
 """Errors in OpenAI's shape."""
 
 import math
-import re
 from typing import Any
 
-from think2.errors import AuthError, ContextOverflowError, ModelError, ModelNotFoundError, TransportError, UsageError
+from think2.errors import (
+    AuthError,
+    ContextOverflowError,
+    ModelError,
+    ModelNotFoundError,
+    TransportError,
+    UsageError,
+    without_address,
+)
 
 LONGEST_PAUSE = 2.0
 """An upstream's Retry-After of more seconds than this is handed to the client, not waited out."""
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_ADDRESS = re.compile(r"https?://[^\s\"')]*[^\s\"').,:]")
 _LONGEST_MESSAGE = 1000
 
 
@@ -58,11 +64,6 @@ def api_error_for(error: Exception) -> ApiError:
     if isinstance(error, UsageError):
         return invalid(None, str(error))
     return ApiError(500, "internal_error", "The proxy failed. Its log has the cause, under this reply's x-request-id.")
-
-
-def without_address(message: str) -> str:
-    """Hide the upstream's address from callers."""
-    return _ADDRESS.sub("the model's server", message)
 
 
 def _upstream(error: ModelError) -> ApiError:

@@ -177,8 +177,6 @@ def _builtin_ladder(query: Query, setup: Setup, effort: float) -> tuple[Rung, ..
     return ladder
 
 
-
-
 def _on_ladder(policy: Policy, ladder: Sequence[Rung]) -> Policy:
     """Move a profile's policy to a different ladder. Its median lengths and logprobs no longer apply, so drop them."""
     limits = {rung.name: rung.max_attempts for rung in policy.ladder}

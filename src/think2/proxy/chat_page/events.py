@@ -7,7 +7,6 @@ from typing import Any
 
 from think2.markup import Mark, to_html
 from think2.proxy.chat_page.quotations import Sources
-from think2.proxy.errors import without_address
 from think2.reasoning.records.events import Call, CallStarted, Event, Finding, ProbeResult, Route, Text
 from think2.reasoning.records.steps import JUDGING, SIDE_PURPOSES
 from think2.reasoning.records.trace import Answer
@@ -102,4 +101,4 @@ class EventRenderer:
 
 
 def _for_users(reason: str) -> str:
-    return _JUDGE_CHECK.sub("fact", without_address(reason))
+    return _JUDGE_CHECK.sub("fact", reason)

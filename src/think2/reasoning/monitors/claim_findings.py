@@ -14,7 +14,7 @@ _QUOTED_CHARS = 300
 
 def claim_finding(claim: Claim, ruling: Ruling, verified: Verified, is_fault: bool) -> Finding:
     said = _shortened(claim.text if claim.label else f'"{claim.text}"')
-    quote = _shortened(" … ".join(verified.quotes)) or None
+    quote = " … ".join(map(_shortened, verified.quotes)) or None
     passed = ruling.ruled == "none" or (ruling.accepts and verified.is_confirmed)
     detail = ""
     if ruling.ruled == "none":

@@ -1,5 +1,6 @@
 """The `auto` strategy: runs the regulator, which plans, monitors and evaluates the model's attempts in code."""
 
+from think2.errors import without_address
 from think2.models.opening import load_model
 from think2.reasoning.monitors.agreement import agreement_finding
 from think2.reasoning.monitors.field_agreement import field_agreement
@@ -33,7 +34,7 @@ async def regulate(context: Context, regulator: Regulator) -> Answer:
     if first.evidence and best.evidence and first.evidence.answer != best.evidence.answer:
         reason = first.faults[0].message if first.faults else stop.reason
         context.emit(Revision(by="regulator", before=first.value, after=best.value, reason=reason, call=best.call))
-    notes = [str(regulator.interruption)] if regulator.interruption else []
+    notes = [without_address(str(regulator.interruption))] if regulator.interruption else []
     if first.tool_calls and first.faults and not best.faults:
         notes.append(f"A faulty call was withheld. {first.faults[0].message}")
     best = best.model_copy(update={"findings": await _bearing_findings(context, best, stop)})
