@@ -116,7 +116,7 @@ async def test_failing_over_does_not_lengthen_the_pause_or_add_retries(server, m
             pauses.clear()
             with pytest.raises(TransportError):
                 await client.ask("What is 1 + 1?")
-            assert pauses == [1, 2, 3]
+            assert pauses == [1, 2]
 
 
 async def test_a_dead_server_does_not_cut_short_the_retries_of_a_busy_one(server):

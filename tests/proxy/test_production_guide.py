@@ -73,7 +73,7 @@ def test_the_guide(guide, cli, server):
             assert "has 3 and 3" in cli("calibrate", "runs/live", "--out", "early.json").err
 
     report, fit, (_, proxy) = next(guide)[0], next(guide)[0], next(guide)
-    assert (report.code, fit.code, "random sample" in fit.err) == (0, 0, True)
+    assert (report.code, fit.code, "random sample" in fit.err) == (0, 0, False)
     before, verdict = len(server.requests), ask(proxy, QUESTIONS[1]).think2
     assert (verdict["status"], verdict["calibrated"], len(server.requests) - before) == ("doubtful", True, 2)
     assert verdict["confidence"] == pytest.approx(0.5, abs=0.1)

@@ -57,7 +57,9 @@ def fit_labels(folder: Path) -> LabelFit:
     with reading(folder) as store:
         used = None if store.is_recording else Profile.model_validate(store.get("check_profile"))
         labelled = (stored for stored in store.results(with_feedback=used is None) if stored.item.label is not None)
-        rows = [row for stored in labelled if (row := _row(stored, used.policy if used else None))]
+        marked = [_row(stored, used.policy if used else None) for stored in labelled]
+        is_all_marked = store.db.execute("SELECT count(*) FROM results").fetchone()[0] == len(marked)
+    rows = [row for row in marked if row]
     if used is None:
         model = Counter(row.model for row in rows).most_common(1)[0][0] if rows else ""
         rows = [row for row in rows if row.model == model]
@@ -102,7 +104,7 @@ def fit_labels(folder: Path) -> LabelFit:
             error=1 - accuracy,
         ),
     )
-    is_chosen = is_feedback and 2 * sum(row.was_sampled for row in rows) < len(rows)
+    is_chosen = is_feedback and not is_all_marked and 2 * sum(row.was_sampled for row in rows) < len(rows)
     note = "Most marks are not from review's random sample. If they favour wrong answers, the confidence is too low."
     before = calibration_error(reliability(old, correct)), auroc(old, correct)
     return LabelFit(profile, bins, *before, notes=(note,) if is_chosen else ())

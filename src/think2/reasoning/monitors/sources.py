@@ -84,8 +84,8 @@ def _findings(screening: Screening, attempt: Attempt) -> list[Finding]:
     unread = [Finding.skipped(cut)] if len(attempt.text) > MAX_ANSWER_CHARS else []
     if not screening.sentences:
         return [] if attempt.is_judged else unread
-    far = sum(bool(each.missing_figures) or each.risk >= _LOOSE for each in screening.sentences)
-    message = f"Sentences with words or figures that the sources lack: {far} of {len(screening.sentences)}."
+    near = sum(not each.missing_figures and each.risk < _LOOSE for each in screening.sentences)
+    message = f"Sentences that keep to the words and figures of the sources: {near} of {len(screening.sentences)}."
     score = score_for(screening.log_odds)
     if attempt.is_judged:
         return [Finding(passed=True, message=message, strength="hint", score=_WEIGHT_BESIDE_JUDGE * score)]
