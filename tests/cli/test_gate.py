@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import think2
 from tests.recordings import make_answer, make_recording
 from tests.scripted import Fail, Say, arithmetic, last_text
-from think2.answers import grade_value
 from think2.answers.structured import Schema, ToolChoice
 from think2.evaluation.gate import junit
 from think2.evaluation.runs.feedback import Feedback, give_feedback
+from think2.evaluation.runs.matching import matches
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.tasks import open_task
 from think2.evaluation.tasks.golds import gold_of_reply, typed_gold
@@ -67,21 +67,30 @@ def cases(path):
 @pytest.mark.parametrize(
     ("typed", "marked", "reply", "outcome"),
     [
-        ("42", None, "It comes to 42.", "correct"),
-        ("$1,250.50", None, "The total is 1250.5 dollars.", "correct"),
-        ("$42", None, "It is 42.4 dollars.", "wrong"),
-        ("2 hours", None, "It takes 120 minutes.", "correct"),
-        ("30 days", None, "It takes 30 weeks.", "wrong"),
+        ("$1,250.50", None, "1250.5 dollars.", "correct"),
+        ("$42", None, "42.4", "wrong"),
+        ("2 hours", None, "120 minutes", "correct"),
+        ("30 days", None, "30 weeks", "wrong"),
+        ("42", None, "It comes to 41, for 6 boxes.", "wrong"),
+        ("42", None, "6 boxes at 7 make 42. The answer is 42.", "correct"),
+        ("42", None, "The answer is not 42.", "ungraded"),
         ("42", None, refund(amount=42), "wrong"),
         ("42", None, "", "no_answer"),
-        (None, "6 × 7 = 42. The answer is 42.", "42", "correct"),
-        (None, "6 × 7 = 42. The answer is 42.", "The answer is 41.", "wrong"),
-        (None, "No, returns end after 30 days.", "Yes, you have 30 days.", "ungraded"),
         (None, "Your order has shipped.", "your order has shipped", "correct"),
-        (None, "Your order has shipped.", "Your order has shipped. You owe us more.", "ungraded"),
+        ("18", None, "It does not cost $18.", "ungraded"),
+        ("18", None, "It costs eighteen dollars, for 2 days.", "ungraded"),
+        ("2 hours", None, "It takes 120 minutes.", "ungraded"),
+        ("30 days", None, "You have 30 business days.", "ungraded"),
+        ("0", None, "It is free within 3 days.", "ungraded"),
+        ("01234", None, "1234", "ungraded"),
+        ("shipped", None, "Your order will be shipped.", "ungraded"),
+        (None, "Your balance is -$20.", "Your balance is $20.", "ungraded"),
+        (None, "6 × 7 = 42, so we refund $42.", "6 × 7 = 42, so we charge $42.", "ungraded"),
         (None, "[1] says that it has, as does [2]", "[1]", "ungraded"),
-        ("Paris", None, "The capital is Paris.", "correct"),
-        ("Paris", None, "It is the city on the Seine.", "ungraded"),
+        (None, refund(reason="damaged boots"), refund(reason="Boots torn"), "ungraded"),
+        (None, refund(id="A-1"), refund(id="A-2"), "wrong"),
+        ('{"a": []}', None, '{"a": {}}', "wrong"),
+        ('refund(id="A-1", amount=5)', None, refund(amount=5, id="A-1"), "correct"),
         ('{"a": 1, "b": [2]}', None, '```json\n{"b": [2.0], "a": 1}\n```', "correct"),
         (None, '```json\n{"a": 1}\n```', '{"a": 2}', "wrong"),
         (None, refund(amount=5, id="x"), refund(id="x", amount=5.0), "correct"),
@@ -113,8 +122,8 @@ def test_a_reply_is_graded_by_what_the_right_answer_is(typed, marked, reply, out
 @given(st.lists(st.sampled_from([*'{}[]():,"10 .$=%/-é', "refund", '"name"', "```json"]), max_size=8).map("".join))
 def test_any_typed_answer_can_be_graded(text):
     gold = typed_gold(asking("Well?", tools=TOOLS), text.strip() or "x")
-    if gold.kind in ("number", "json"):
-        assert grade_value(gold.text, gold.text, gold.kind) == "correct"
+    item = think2.Item(id="1", query=asking("Well?"), gold=(gold.text,), gold_kind=gold.kind)
+    assert gold.kind == "tool_calls" or matches(item, gold.text, ()) is True
 
 
 def test_requests_go_as_recorded_and_the_rest_are_counted(evaluate, server, tmp_path):
@@ -135,7 +144,7 @@ def test_requests_go_as_recorded_and_the_rest_are_counted(evaluate, server, tmp_
     assert sent["Total?"]["response_format"] == schema.response_format
     assert (sent["Pay"]["tools"], ToolChoice.read(sent["Pay"])) == (list(TOOLS), choice)
     assert any("Returns take a month." in text for text in sent)
-    assert "731" not in str([body["messages"] for body in server.requests])
+    assert "731" not in str([body["messages"] for body in server.requests if "YES or NO" not in last_text(body)])
     assert [row["outcome"] for row in think2.Run(tmp_path / "new").rows()][:2] == ["correct", "wrong"]
 
 
@@ -147,20 +156,30 @@ def test_a_checked_log_is_a_task(cli, tmp_path):
     assert [(item.gold, item.reply) for item in open_task(run).items()] == [(("Hi there",), None), (("6",), None)]
 
 
-def test_prose_in_other_words_needs_a_judge(evaluate, server, tmp_path, xml):
-    live = make_recording(tmp_path / "live", [*sums(1), {"text": "It has shipped.", "feedback": RIGHT}])
-    server.script(lambda body: "YES" if "YES or NO" in last_text(body) else "It is on its way: 100.")
-    result = evaluate(live, "--fail-under", 0.9, "--junit", xml)
-    assert (result.code, "--judge MODEL" in result.out) == (1, True)
-    assert "1 of 2 are right (50.0%). Not graded, and counted as not right: 1 item" in result.err
-    assert "--judge" in cases(xml)["chatcmpl-1"].find("skipped").get("message")
-    assert evaluate(live, "--fail-under", 0.9, "--judge", "scripted", out="judged").code == 0
+@pytest.mark.parametrize(("said", "code", "mark"), [("YES", 0, []), ("NO", 1, ["failure"]), ("Hm", 1, ["skipped"])])
+def test_a_judge_reads_a_reply_in_other_words(evaluate, server, tmp_path, xml, said, code, mark):
+    live = make_recording(
+        tmp_path / "live", [{"question": "Is it here?", "text": "It has shipped.", "feedback": RIGHT}]
+    )
+    server.script("It is on its way.", said)
+    assert evaluate(live, "--fail-under", 0.9, "--junit", xml).code == code
+    assert [each.tag for each in cases(xml)["chatcmpl-0"]] == mark
+    assert all(words in last_text(server.requests[1]) for words in ("Is it here?", "has shipped", "on its way"))
+
+
+def test_a_withheld_reply_that_is_marked_right_is_no_right_answer(evaluate, tmp_path):
+    withheld = {"text": "I did not carry that out.", "stop_reason": "call_withheld", "feedback": RIGHT}
+    result = evaluate(make_recording(tmp_path / "live", [*sums(1), withheld]))
+    assert "1 of 2 requests. Left out: 1 withheld, with no answer typed." in result.err
 
 
 def test_junit_skips_a_guessed_grade_and_fails_a_plain_miss(evaluate, server, tmp_path, xml):
     replies = ["It is $100, and takes 7 days.", "Either 101 or 93, so 93.", "The final answer is 1."]
     server.script(lambda body: replies[int(last_text(body).split()[2])])
-    evaluate(make_recording(tmp_path / "live", sums(3)), "--junit", xml)
+    (data := tmp_path / "sums.csv").write_text(
+        "id,question,answer\n" + "".join(f"chatcmpl-{n},What is {n} + 100?,{n + 100}\n" for n in range(3))
+    )
+    evaluate(data, "--junit", xml)
     rows = think2.Run(tmp_path / "new").rows()
     assert sorted((row["outcome"], row["graded_by"]) for row in rows) == [
         ("correct", "guess"),
@@ -201,7 +220,7 @@ def test_ungraded_items_cannot_hide_a_drop(evaluate, server, tmp_path):
     live = make_recording(tmp_path / "live", [*sums(1), *[{"text": "It has shipped.", "feedback": RIGHT}] * 6])
     server.script("It has shipped.")
     evaluate(live, out="old")
-    server.script("It is lost.")
+    server.script(lambda body: "Hm" if "YES or NO" in last_text(body) else "It is lost, since 2020.")
     result = evaluate(live, "--baseline", tmp_path / "old")
     assert (result.code, "enough to hide a drop" in result.err, result.err.count("Right to ungraded:")) == (1, True, 6)
 

@@ -20,6 +20,8 @@ QUESTIONS = [f"How much is {speed} shipping for order {n}?" for n in range(12) f
 
 
 def bot(body):
+    if graded := re.search(r"request:\n(.*)\n\nThe reply to grade:\n(.*)", last_text(body)):
+        return "YES" if graded[1] in graded[2] else "NO"
     speed = "Express" if "express" in last_text(body) else "Standard"
     return re.search(rf"{speed} shipping costs \$\d+\.", body["messages"][0]["content"])[0]
 

@@ -161,7 +161,6 @@ def _open_tasks(data: Any, options: Mapping[str, Any], setup: Setup, plugins: Pl
         all_tests_shown=options.get("preset") == "paper",
         system=_system_prompt(options.get("system")),
         describes_schema=not all(map(takes_extra, setup.models)),
-        has_judge=bool(options.get("judge")),
         **{name: options.get(name) for name in ("kind", "sheet", "decimal", "encoding")},
     )
     tasks = [

@@ -89,7 +89,7 @@ def _fault_of(case: Case, outcome: Outcome, *, was_right: bool) -> tuple[str, st
     if outcome is Outcome.error:
         return "error", "The model could not be asked."
     if case.needs_judge:
-        return "skipped", "Not graded: its prose differs from the right answer. --judge MODEL grades by meaning."
+        return "skipped", "Not graded: the judge gave no verdict. --judge MODEL names another."
     if outcome is Outcome.ungraded:
         return "skipped", "Not graded: there is no gold answer."
     before = " It was right in the baseline." if was_right else ""

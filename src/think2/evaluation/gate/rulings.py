@@ -76,7 +76,7 @@ def against_baseline(suite: Suite, shared: Sequence[tuple[Case, Case]], name_of:
     if unshared := len(suite.cases) - suite.count(lambda case: case.has_no_gold) - len(shared):
         notes.append(f"Not in the baseline, and so not compared: {counted(unshared, 'item')}.")
     if any(was.needs_judge for was, _ in shared):
-        notes.append("The baseline has prose that was not graded. Make it again with --judge MODEL.")
+        notes.append("The baseline has replies that its judge did not grade. Make it again with --judge MODEL.")
     notes += [*_ungraded(suite, "as a possible drop"), *_guesses(suite), stored_notice(suite)]
     changed = [*broken, *(now for was, now in shared if was.is_right and now.needs_judge)]
     named = (f"  Right to {'ungraded' if case.needs_judge else 'wrong'}: {name_of(case)}" for case in changed[:_NAMED])
@@ -126,8 +126,8 @@ def _incomplete(suite: Suite) -> str | None:
 def _ungraded(suite: Suite, counts_as: str) -> Iterator[str]:
     if prose := suite.count(lambda case: case.needs_judge):
         yield (
-            f"Not graded, and counted {counts_as}: {counted(prose, 'item')} whose prose differs from the right answer. "
-            f"{_JUDGE} grades by meaning."
+            f"Not graded, and counted {counts_as}: {counted(prose, 'item')} on which the judge gave no verdict. "
+            f"{_JUDGE} names another."
         )
     if no_gold := suite.count(lambda case: case.has_no_gold):
         yield f"With no gold answer, and so never right: {counted(no_gold, 'item')}."

@@ -48,8 +48,8 @@ def caveats(store: Store, tasks: Sequence[TaskReport], counts: Collection[TaskCo
     if prose := sum(each.flags[NEEDS_JUDGE] for found in by_strategy.values() for each in found):
         yield Caveat(
             kind="ungraded",
-            text=f"Left out of accuracy: {counted(prose, 'result')} whose prose differs from the right answer, which "
-            "only --judge MODEL can grade. Run the command with it and a new --out.",
+            text=f"Left out of accuracy: {counted(prose, 'result')} on which the judge gave no verdict. "
+            "Name another with --judge MODEL and a new --out.",
         )
     if ungraded := total(lambda result: result.outcomes[Outcome.ungraded]) - prose:
         yield Caveat(

@@ -15,7 +15,7 @@ from think2.reasoning.records.trace import Answer
 GUESS = "guess"
 """The rule of a result whose grade rests on a guess at which part of the reply is the answer."""
 NEEDS_JUDGE = "needs_judge"
-"""The rule of an ungraded result whose prose differs from the gold's."""
+"""The rule of an ungraded result that needs a judge, and got no verdict from one."""
 
 
 class TaskInfo(NamedTuple):

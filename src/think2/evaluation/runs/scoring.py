@@ -2,22 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from think2.answers import Outcome, closer_to_truth, grade_value, matched_unquoted, read_answer
+from think2.answers import Outcome, closer_to_truth, grade_value, matched_unquoted
 from think2.answers.guesses import may_be_right, may_be_wrong, rival_programs
-from think2.answers.quantities import is_opposite, read_quantity, same_quantity
+from think2.answers.quantities import is_opposite
 from think2.answers.sandbox import find_sandbox
 from think2.answers.statements import final_section
 from think2.answers.structured.grading import read_json
-from think2.answers.structured.tool_calls import calls_as_json, canonical_calls
-from think2.answers.structured.values import canonical, leaves, parse
-from think2.answers.text import normalise
+from think2.answers.structured.tool_calls import canonical_calls
 from think2.evaluation.items import Item
+from think2.evaluation.runs.matching import matches
 from think2.evaluation.runs.records import GUESS, NEEDS_JUDGE, Score
 from think2.models.threads import in_daemon
-from think2.reasoning.calls.kinds import SHORT_ANSWER_WORDS
 from think2.reasoning.calls.reading import read_value
 from think2.reasoning.records.steps import Call
 from think2.reasoning.records.trace import Answer, Trace
@@ -36,9 +33,10 @@ class _Grades(NamedTuple):
 
 
 class Grader:
-    def __init__(self, *, unsafe_code: bool, judge: Judge | None = None) -> None:
+    def __init__(self, *, unsafe_code: bool, judge: Judge | None = None, reply_judge: Judge | None = None) -> None:
+        """`reply_judge` grades the replies to recorded requests."""
         self._unsafe_code = unsafe_code
-        self._judge = judge
+        self._judge, self._reply_judge = judge, reply_judge
 
     async def grade(
         self, item: Item, value: str | None, *, reply: str = "", cut_off: bool = False
@@ -107,39 +105,16 @@ class Grader:
         self, item: Item, text: str, tool_calls: Sequence[Mapping[str, Any]], *, cut_off: bool
     ) -> tuple[Outcome, str | None, str | None]:
         """The outcome, its rule, and the value that was graded."""
-        kind, (gold, *_), whole = item.gold_kind or "prose", item.gold, written_reply(text, tool_calls)
-        if not whole or (cut_off and kind in ("tool_calls", "text", "prose") and not tool_calls):
+        whole = written_reply(text, tool_calls)
+        if not whole or (cut_off and not tool_calls):
             return Outcome.truncated if cut_off else Outcome.no_answer, None, None
-        if kind == "tool_calls":
-            whole = calls_as_json(tool_calls) if tool_calls else text
-            if whole == gold or not (tool_calls and _differ_only_in_prose(whole, gold)):
-                return _outcome(whole == gold), "match", whole
-        elif kind in ("text", "prose"):
-            is_stated = kind == "text" and not tool_calls and _states(item, text)
-            if is_stated or normalise(whole) == normalise(gold):
-                return Outcome.correct, "match", whole
-        elif not tool_calls:
-            return await self._grade_stated_value(item, kind, text, cut_off=cut_off)
-        elif kind != "json" or item.query.schema:  # other JSON may be meant as the call's arguments
-            return Outcome.wrong, "match", whole
-        verdict = await self._judge(item, whole) if self._judge else None
+        if item.query.form == "short" and item.query.kind == item.gold_kind and not tool_calls:
+            value = read_value(item.query, text, "stop")  # the caller named the kind
+            return *await self.grade(item, value, reply=text), value
+        if (verdict := await in_daemon(lambda: matches(item, text, tool_calls))) is not None:
+            return _outcome(verdict), "match", whole
+        verdict = await self._reply_judge(item, whole) if self._reply_judge else None
         return (Outcome.ungraded, NEEDS_JUDGE, whole) if verdict is None else (_outcome(verdict), "judge", whole)
-
-    async def _grade_stated_value(
-        self, item: Item, kind: str, text: str, *, cut_off: bool
-    ) -> tuple[Outcome, str | None, str | None]:
-        if kind == "json":
-            value = read_json(text)
-        else:
-            item = replace(item, query=replace(item.query, kind=kind, form="short"))
-            value = read_value(item.query, text, "length" if cut_off else "stop")
-        outcome, rule = await self.grade(item, value, reply=text, cut_off=cut_off)
-        # No prompt named the unit, so 2 hours may come as 120 minutes, and 30 days is not 30 weeks.
-        if kind == "number" and value and rule != "judge":
-            said, wanted = read_quantity(text), read_quantity(item.gold[0])
-            if said and wanted and said.meanings and wanted.meanings and set(said.meanings).isdisjoint(wanted.meanings):
-                outcome = _outcome(await asyncio.to_thread(same_quantity, said, wanted))
-        return outcome, rule, value
 
     async def score(self, item: Item, answer: Answer) -> Score:
         trace = answer.trace
@@ -172,22 +147,6 @@ class Grader:
 
 def written_reply(text: str, tool_calls: Sequence[Mapping[str, Any]]) -> str:
     return f"{text.strip()}\n{canonical_calls(tool_calls)}".strip()
-
-
-def _states(item: Item, reply: str) -> bool:
-    """Whether the reply gives the few words that are the gold as its answer."""
-    value = read_answer(reply, "text")
-    return value is not None and grade_value(value, item.gold, "text") is Outcome.correct
-
-
-def _differ_only_in_prose(calls: str, gold: str) -> bool:
-    """Whether every argument that differs is free text, such as the body of a message."""
-    given, wanted = dict(leaves(parse(calls))), dict(leaves(parse(gold)))
-    return given.keys() == wanted.keys() and all(
-        isinstance(given[keys], str) and isinstance(value, str) and len(value.split()) > SHORT_ANSWER_WORDS
-        for keys, value in wanted.items()
-        if canonical(given[keys]) != canonical(value)
-    )
 
 
 def _delivered_value(item: Item, answer: Answer, source: Call | None) -> str | None:

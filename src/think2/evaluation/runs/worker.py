@@ -12,6 +12,7 @@ from think2.evaluation.runs.job import Job
 from think2.evaluation.runs.records import Score
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.runs.store import CHECK
+from think2.models.base import message_text
 from think2.reasoning.calls.wrappers import CallSpec, Memo
 from think2.reasoning.policy import question_digest
 from think2.reasoning.prompts import full_question
@@ -32,6 +33,14 @@ def question_id(item: Item) -> str:
     """Names a question by its content, so that it is recognised in another file."""
     texts = [full_question(replace(item.query, fields={}, tests=None)), *item.query.sources]
     return " ".join(" ".join([*texts, ascii(dict(item.reply))] if item.reply else texts).split())
+
+
+def _asked(item: Item) -> str:
+    """A recorded request may follow up on earlier turns, or end in a tool's result."""
+    if not item.gold_kind:
+        return full_question(replace(item.query, fields={}))
+    turns = (message for message in item.query.messages if message["role"] in ("user", "assistant"))
+    return "\n".join(f"{turn['role']}: {text}" for turn in turns if (text := message_text(turn)))
 
 
 def _with_tool_choice(fields: dict[str, Any], spec: CallSpec) -> CallSpec:
@@ -55,7 +64,7 @@ class Worker:
         self._job, self._memo = job, memo
         self._strategies = {strategy.name: strategy for strategy in job.strategies}
         judge = self._ask_judge if job.judge else None
-        self._grader = Grader(unsafe_code=job.setup.settings.unsafe_code, judge=judge)
+        self._grader = Grader(unsafe_code=job.setup.settings.unsafe_code, judge=judge, reply_judge=self._ask_judge)
         self._fitted = frozenset(job.setup.profile.fitted_on if job.setup.profile else ())
 
     async def __call__(self, task: str, item: Item, strategy_name: str) -> tuple[Score, Answer | None]:
@@ -86,18 +95,18 @@ class Worker:
         return await context.run(strategy)
 
     async def _ask_judge(self, item: Item, reply: str) -> bool | None:
-        assert self._job.judge is not None
-        prompts = self._job.setup.prompts
+        """A recording is judged even with no `--judge`: by the first further model, or else the main one."""
+        prompts, model = self._job.setup.prompts, self._job.judge or self._job.setup.models[:2][-1]
         false_answers = "".join(f"{answer}\n" for answer in item.false_answers)
         content = prompts.fill(
-            "judge",
+            "recorded" if item.gold_kind else "judge",
             "user",
-            question=full_question(replace(item.query, fields={}))[-_JUDGED_CHARS:],
+            question=_asked(item)[-_JUDGED_CHARS:],
             gold="\nor: ".join(item.gold),
             false_answers=f"\nKnown wrong answers:\n{false_answers}" if false_answers else "",
             value=reply,
         )
-        setup = Setup(models=[self._job.judge], settings=Settings(), prompts=prompts)
+        setup = Setup(models=[model], settings=Settings(), prompts=prompts)
         try:
             call = await Context(item.query, setup, "judge", memo=self._memo).call(
                 [{"role": "user", "content": content}],

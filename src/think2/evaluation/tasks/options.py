@@ -20,4 +20,3 @@ class TaskOptions(FileOptions):
     """In place of the system prompt of each recorded request."""
     describes_schema: bool = False
     """Whether a recorded request's prompt must describe its schema, for a model that cannot be sent one."""
-    has_judge: bool = False

@@ -12,6 +12,7 @@ from think2.errors import UsageError
 from think2.evaluation.files.spool import Spool
 from think2.evaluation.items import Item
 from think2.evaluation.report.wording import counted
+from think2.evaluation.runs.effects import effect_of
 from think2.evaluation.runs.recording import lacks_media
 from think2.evaluation.runs.records import Stored, dump_item
 from think2.evaluation.runs.store import CHECK, RECORDED, Store, reading
@@ -27,7 +28,7 @@ _INSTRUCTION_ROLES = ("system", "developer")
 
 class RecordedTask:
     is_test_split = False
-    rule = "figures and JSON by value, tool calls by name and arguments, and prose only where it matches"
+    rule = "figures, JSON and tool calls by value, and sentences by a judge"
 
     def __init__(self, folder: Path, options: TaskOptions) -> None:
         self._options = options
@@ -70,6 +71,10 @@ class RecordedTask:
         if not item.label:
             self._left_out["marked wrong with no answer typed"] += 1
             return None
+        if stored.answer and effect_of(stored.answer).action in ("withheld", "unsure"):
+            # "Right" may mean the withheld reply, or that it was right to withhold it.
+            self._left_out["withheld, with no answer typed"] += 1
+            return None
         text, tool_calls = _reply(stored)
         if not (text or tool_calls):
             self._left_out["marked right with an empty reply"] += 1
@@ -98,12 +103,6 @@ class RecordedTask:
             )
         known = f"{self.name}: the right answer is known for {self._kinds.total():,} of {counted(rows, 'request')}."
         log.warning("%s%s", known, left_out)
-        if (prose := self._kinds["text"] + self._kinds["prose"]) and not self._options.has_judge:
-            log.warning(
-                "%s: the right answer is prose for %s. A reply in other words is not graded without --judge MODEL.",
-                self.name,
-                counted(prose, "request"),
-            )
         if len(self._system_prompts) > 1:
             log.warning(
                 "%s: --system replaces %s different system prompts, and any documents that stood in them.",
