@@ -320,8 +320,12 @@ def read_text(path: Path, what: str) -> str:
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
+    return parse_toml(read_text(path, what), path, what)
+
+
+def parse_toml(text: str, path: Path, what: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, what))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"The {what} {path} is not valid TOML: {error}. Fix that line.") from None
 

@@ -40,7 +40,7 @@ def test_misread_replies_decide_nothing_and_are_counted(evaluate, server, tmp_pa
     assert "8 of 8 for plain" in printed
     assert "Use auto" not in printed
     assert "0.0 to 100.0" in printed
-    assert "50.0% to 100.0% correct" in printed
+    assert "50.0% to 100.0% correct of 16" in printed
     assert [row["graded_by"] for row in think2.Run(tmp_path / "run").rows()] == ["guess", "match"] * 8
 
 

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 from contextlib import closing, contextmanager
 
 import openai
@@ -10,6 +11,7 @@ import pytest
 
 from tests.proxy.replies import PROBLEM, TOOLS, asking
 from tests.scripted import Fail, Say, free_port, wait_until
+from think2.proxy import running
 
 PLUGIN = """
     import think2
@@ -129,6 +131,21 @@ def test_a_model_that_cannot_be_loaded_ends_the_command(cli, server):
     result = cli("serve", "--port", 0, "--base-url", server.url, "--output-price", 1)
     assert result.code == 2
     assert "The prices are for one model" in result.err
+
+
+def test_a_worker_sends_itself_sigterm_once_its_parent_has_ended(monkeypatch):
+    has_ended, raised = threading.Event(), []
+    parent = threading.Thread(target=has_ended.wait, daemon=True)
+    parent.start()
+    monkeypatch.setattr("multiprocessing.parent_process", lambda: parent)
+    monkeypatch.setattr("signal.raise_signal", lambda number: raised.append((number, parent.is_alive())))
+    for name in ("Proxy", "_spare_the_collector"):
+        monkeypatch.setattr(running, name, lambda *_: None)
+    with running._json_log():
+        running._worker(None)
+    has_ended.set()
+    wait_until(lambda: raised)
+    assert raised == [(signal.SIGTERM, False)]
 
 
 @contextmanager

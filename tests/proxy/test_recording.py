@@ -167,3 +167,11 @@ def test_the_profile_is_stored(start, run, request):
 def test_bad_options(options):
     with pytest.raises(UsageError, match="--keep-days"):
         ProxyOptions(**options)
+
+
+def test_any_json_value_is_an_answer(start, run):
+    proxy = start(record=run)
+    reply_id = proxy.raw("/v1/check", CHECK).json["id"]
+    for answer, text in [(18, "18"), (0, "0"), (False, "false"), ({"by": "Ø"}, '{"by": "Ø"}'), (None, None)]:
+        assert proxy.raw("/v1/feedback", {"id": reply_id, "correct": False, "answer": answer}).status == 200
+        assert stored(run)[reply_id].feedback.answer == text

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 import think2
 from tests.judges import UNSURE, with_judge
 from tests.proxy.replies import SHOP_TOOLS, call_to, calling
-from tests.scripted import Fail, last_text
+from tests.scripted import Fail, Say, last_text
 from think2.answers.structured import ToolCall
 from think2.checks.rules import denials
 from think2.checks.rules_file import load_rules, rules_of
+from think2.reasoning.policy import Profile, Rung, builtin_policy
 
 LIMIT = {"tool": "refund", "deny": "amount > 100", "message": "A manager must approve this."}
 NO_DATES = {"text": "Never promise a delivery date.", "message": "Please see the tracking page."}
@@ -78,6 +79,18 @@ def test_an_allowed_call_is_delivered_and_a_plugins_own_verdict_lifts_no_rule(se
         server.script(calling(call_to("refund", order_id="A-1001", amount=amount)))
         answer = think2.ask(ASKED, tools=SHOP_TOOLS, strategy=Trusting(), rules=[LIMIT], **server.settings)
         assert (len(answer.tool_calls), answer.status == "doubtful") == (calls, not calls)
+
+
+def test_a_draft_that_is_only_reported_as_abstained_lifts_no_rule(start, server, tmp_path):
+    policy = builtin_policy([Rung(name="draft", model="scripted", prompt="cot", thinking=False)])
+    profile = Profile(policy=policy.model_copy(update={"abstain_below": 1.0}), max_error=0.01, effort=0.25)
+    profile.save(tmp_path / "profile.json")
+    server.script(reading(PROMISE))
+    proxy = start({"rules": [NO_DATES], "profile": tmp_path / "profile.json"}, on_doubt="report")
+    assert proxy.reply("When will it come?").content == NO_DATES["message"]
+    server.script(with_judge(UNSURE, calling(call_to("refund", order_id="A-1001", amount=500))))
+    proxy = start({"rules": [LIMIT], "profile": tmp_path / "profile.json"}, on_doubt="report")
+    assert proxy.reply(ASKED, tools=SHOP_TOOLS).tool_calls == []
 
 
 def test_check_marks_a_denied_call_and_keeps_it():
@@ -149,6 +162,83 @@ def test_rules_that_cannot_be_checked_fail_closed(server, verdict, options):
     assert (answer.status, answer.stop_reason) == ("doubtful", "check_skipped")
 
 
+@pytest.mark.parametrize("mode", ["report", "repair", "block"])
+def test_a_breach_in_json_is_refused_with_the_message_and_nothing_of_the_draft(start, server, mode):
+    judge = reading(Say(json.dumps({"a": PROMISE}), logprob=-0.1))
+    server.script(judge)
+    proxy, json_mode = start(client={"rules": [NO_DATES]}, on_doubt=mode), {"type": "json_object"}
+    asked = [{"role": "user", "content": "When?"}]
+    schema = {"type": "json_schema", "schema": {"type": "object"}}
+    for path, body in {
+        "chat/completions": {"messages": asked, "response_format": json_mode, "logprobs": True},
+        "responses": {"input": asked, "text": {"format": json_mode}},
+        "messages": {"messages": asked, "max_tokens": 99, "output_config": {"format": schema}},
+    }.items():
+        sent = str(proxy.raw(f"/v1/{path}", {"model": "think2", **body}).json | {"think2": None})
+        assert NO_DATES["message"] in sent
+        assert not re.search("Friday|Never promise", sent)
+
+
+def test_a_call_that_breaks_a_rule_in_words_is_not_quoted(server):
+    server.script(reading(calling(call_to("refund", order_id="A-1001", amount=500), PROMISE)))
+    rules = [{"text": NO_DATES["text"]}]
+    answer = think2.ask(ASKED, tools=SHOP_TOOLS, rules=rules, strategy="plain", **server.settings)
+    assert answer.text == "I did not carry that out, because the step failed a check."
+
+
+@pytest.mark.parametrize("choice", ["auto", {"type": "function", "function": {"name": "refund"}}], ids=["any", "one"])
+def test_a_call_to_an_unknown_tool_does_not_list_the_tools(start, server, choice):
+    server.script(calling(call_to("erase")))
+    reply = start().reply("Erase it.", tools=SHOP_TOOLS, tool_choice=choice)
+    assert reply.content.endswith("No tool named 'erase' is available.")
+    assert "refund" not in reply.reasoning_content
+    assert "refund" in reply.think2["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "words"),
+    [
+        ("tool", "refund|credit", "no tool can be named"),
+        ("tool", "refund()", "no tool can be named"),
+        ("deny", "amount > 1,000", "Write 1000"),
+        ("deny", "late and (amount > 1,500)", "Write 1000"),
+        ("deny", "(each > 1 for each in amounts)", "in place of a condition"),
+        ("deny", "args.amount > 100", "cannot read args.amount"),
+        ("deny", "len(args.items) > 1", "cannot read args.items"),
+        ("deny", "to.endsWith('a')", "cannot read to.endsWith"),
+        ("deny", "urgent == true", "write True for true"),
+        ("deny", "amount is 500", "Use =="),
+    ],
+)
+def test_a_rule_that_could_never_work_is_refused(key, text, words):
+    with pytest.raises(think2.UsageError, match=words):
+        rules_of([LIMIT | {key: text}])
+
+
+@pytest.mark.parametrize(
+    ("rule", "warnings"),
+    [
+        ({"tool": "refnud"}, ["Did you mean 'refund'?"]),
+        ({"tool": "refnu*"}, ["Did you mean 'refund'?"]),
+        ({"tool": "refund_items"}, []),
+        ({"tool": "*", "deny": "not 0 < amount <= 1000"}, []),
+        ({"deny": "args.get('amout', 0) > 100"}, ["reads 'amout'"]),
+        ({"deny": "amout > 100"}, ["reads 'amout'", "it has no 'amout'"]),
+        ({"deny": "int(order_id) > 100"}, ["ValueError, where order_id is str"]),
+        ({"deny": "{'a': True}[order_id]"}, ["KeyError, where order_id is str"]),
+    ],
+    ids=range(8),
+)
+def test_the_log_says_once_what_is_wrong_with_a_rule(server, caplog, rule, warnings):
+    server.script(calling(call_to("refund", order_id="A-1001", amount=500)))
+    with think2.Client(rules=[LIMIT | rule], strategy="plain", **server.settings) as client:
+        _, answer = (client.ask(ASKED, tools=SHOP_TOOLS) for _ in range(2))
+    assert len(caplog.messages) == len(warnings)
+    assert all(words in said for words, said in zip(warnings, caplog.messages, strict=True))
+    assert "A-1001" not in caplog.text
+    assert answer.tool_calls or warnings[-1] in answer.findings[-1].message
+
+
 GOOD = '[[rules]]\ntext = "Be kind."\n\n'
 
 
@@ -163,8 +253,9 @@ GOOD = '[[rules]]\ntext = "Be kind."\n\n'
         (f'{GOOD}[[rule]]\ntext = "a"', 4, "[[rules]]"),
         (f"{GOOD}[[rules]]\ntext = Be brief", 5, "not valid TOML"),
         ("", 1, "no rules"),
+        (f'{GOOD}[[rules]]\ntool = "refund, credit"\ndeny = "True"', 5, "no tool can be named"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_stops_the_start_and_names_the_line(cli, tmp_path, text, line, words):
     (path := tmp_path / "rules.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

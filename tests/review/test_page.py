@@ -85,12 +85,16 @@ def test_keys_mark_move_on_and_undo_and_new_rows_move_nothing(page, review, tmp_
 
 def test_filters_and_search_narrow_the_list_but_never_the_random_sample(page, review, tmp_path):
     doubted = {"question": "Refund?", "status": "doubtful", "findings": [FAULT]}
+    doubted["tool_calls"] = [{"function": {"name": "refund", "arguments": '{"amount":50}'}}]
     run = make_recording(tmp_path / "run", [*ranked(6), doubted])
     page.goto(review(run))
     shows(page, "Refund?")
+    assert page.get_attribute("#answer", "placeholder") == 'Such as refund({"amount": 50})'
     page.fill("[name=search]", "r4")
     shows(page, "Question 4?")
-    page.fill("[name=search]", "")
+    assert page.get_attribute("#answer", "placeholder") == "The right answer"
+    press(page, "Escape", "Refund?")
+    assert page.input_value("[name=search]") == ""
     page.select_option("[name=check]", "judge")
     shows(page, "Refund?")
     assert page.locator(".row").count() == 1

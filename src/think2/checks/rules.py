@@ -1,19 +1,18 @@
 """An operator's rules, and whether a tool call breaks one."""
 
-import ast
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from think2.answers.sandbox.monty import evaluate_conditions
 from think2.answers.structured import ToolCall
+from think2.checks.rule_expressions import ARGUMENTS
 
-_FUNCTIONS = "abs all any bool dict float int isinstance len list max min round set sorted str sum"
-FUNCTIONS = frozenset(_FUNCTIONS.split())
-"""The functions that a `deny` expression may call. Any other name in it refers to an argument of the tool call."""
-_ARGUMENTS = "args"
+_CLOSE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +22,21 @@ class CallRule:
     deny: str
     """A Python expression over `args`, as `over_arguments` writes it."""
     message: str
+    reads: frozenset[str] = field(default=frozenset(), repr=False)
+    """The arguments that `deny` names."""
+
+    def __str__(self) -> str:
+        return f"The rule on {self.tool} ({self.deny:.200})"
 
     def covers(self, name: str) -> bool:
         """Whether the rule applies to this tool. Clients may prefix its name, as in `billing__refund`."""
         name, pattern = name.strip().casefold(), self.tool.casefold()
         return any(fnmatchcase(name, f"{prefix}{pattern}") for prefix in ("", "*__", "*."))
+
+    def nearly_covers(self, name: str) -> bool:
+        name, fixed = name.casefold().rpartition("__")[2].rpartition(".")[2], self.tool.casefold().replace("*", "")
+        parts = [name[: len(fixed)], name[-len(fixed) :]] if "*" in self.tool else [name]
+        return bool(get_close_matches(fixed, parts, cutoff=_CLOSE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,40 +58,43 @@ class Rules:
 class Denial:
     rule: CallRule
     call: ToolCall
-    was_evaluated: bool
+    problem: str | None
+    """Why the rule could not be evaluated, if so. It holds no value of the call."""
 
 
 def denials(rules: Sequence[CallRule], calls: Sequence[ToolCall]) -> list[Denial]:
     """The rules that the calls break. A rule that cannot be evaluated counts as broken. Blocks while Monty runs."""
     covered = [(rule, call, _arguments(call)) for call in calls for rule in rules if rule.covers(call.name)]
-    conditions = [(rule.deny, {_ARGUMENTS: arguments}) for rule, _, arguments in covered if arguments is not None]
+    conditions = [(rule.deny, {ARGUMENTS: arguments}) for rule, _, arguments in covered if arguments is not None]
     results = iter(evaluate_conditions(conditions) if conditions else ())
     outcomes = [(rule, call, None if arguments is None else next(results)) for rule, call, arguments in covered]
-    return [Denial(rule, call, denies is not None) for rule, call, denies in outcomes if denies is not False]
+    return [Denial(rule, call, _problem(rule, call, denies)) for rule, call, denies in outcomes if denies is not False]
 
 
-def over_arguments(expression: str) -> str:
-    """Rewrite `amount` as `args['amount']`. Raises `SyntaxError`, or `NameError` for an unknown function.
+@lru_cache(maxsize=32)
+def misfits(rules: tuple[CallRule, ...], tools: tuple[tuple[str, frozenset[str] | None], ...]) -> list[str]:
+    """Warnings of rules that seem to misspell a tool or an argument. Each tool is a name and its arguments' names."""
+    found = []
+    for rule in rules:
+        covered = [arguments for name, arguments in tools if rule.covers(name)]
+        if not covered and (close := next((name for name, _ in tools if rule.nearly_covers(name)), None)):
+            found.append(f"{rule} matches none of a request's tools, so it stops nothing. Did you mean {close!r:.80}?")
+        if covered and None not in covered:
+            lacking = sorted(rule.reads.difference(*filter(None, covered)))
+            found += [f"{rule} reads {name!r}, which the tool's schema lacks. Check its spelling." for name in lacking]
+    return found
 
-    This makes a missing argument an error even if it is named `id`, and stops an argument from shadowing a function.
-    """
-    tree = ast.parse(expression.strip(), mode="eval")
-    nodes = list(ast.walk(tree))
-    local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    functions: list[ast.AST] = []
-    for call in (node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
-        name = ast.unparse(call.func)
-        if name not in FUNCTIONS:
-            raise NameError(name)
-        functions += [call.func, *(ast.walk(call.args[-1]) if name == "isinstance" and call.args else ())]
 
-    class Rewriter(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.expr:
-            if node in functions or node.id in (*local, _ARGUMENTS):
-                return node
-            return ast.Subscript(ast.Name(_ARGUMENTS), ast.Constant(node.id))
-
-    return ast.unparse(Rewriter().visit(tree))
+def _problem(rule: CallRule, call: ToolCall, outcome: bool | BaseException | None) -> str | None:
+    """An error's own message may quote a value, so it is not used."""
+    if isinstance(outcome, bool):
+        return None
+    if (arguments := _arguments(call)) is None:
+        return "its arguments are not valid JSON, or repeat a key"
+    if isinstance(outcome, KeyError) and (key := repr(str(outcome).strip("\"'"))) in rule.deny:
+        return f"it has no {key}"
+    types = ", ".join(f"{name} is {type(arguments[name]).__name__}" for name in sorted(rule.reads & arguments.keys()))
+    return type(outcome).__name__ + (f", where {types}" if types else "")
 
 
 def _arguments(call: ToolCall) -> dict[str, Any] | None:

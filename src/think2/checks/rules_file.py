@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from think2.checks.rules import FUNCTIONS, CallRule, Rules, TextRule, over_arguments
+from think2.checks.rule_expressions import arguments_read, over_arguments
+from think2.checks.rules import CallRule, Rules, TextRule
 from think2.errors import UsageError
-from think2.settings import read_text, read_toml, suggest
+from think2.settings import parse_toml, read_text, suggest
 
 MAX_CALL_RULES, MAX_TEXT_RULES, MAX_CHARS = 1000, 50, 2000
 _KEYS = ("tool", "deny", "text", "message")
 _HEADER = re.compile(r"\s*\[\[\s*[\"']?rules[\"']?\s*\]\]")
+_TOOL = re.compile(r"[\w.:/*?-]+")
 _FORMS = "A rule has tool, deny and message, or else text."
 
 Place = Callable[[str], str]
@@ -18,8 +20,8 @@ Place = Callable[[str], str]
 
 
 def load_rules(path: Path) -> Rules:
-    document = read_toml(path, "rules file")
-    lines = read_text(path, "rules file").split("\n")
+    text = read_text(path, "rules file")
+    document, lines = parse_toml(text, path, "rules file"), text.split("\n")
     starts = [number for number, line in enumerate(lines) if _HEADER.match(line)]
 
     def place(key: str, start: int = 0, end: int = len(lines)) -> str:
@@ -65,11 +67,16 @@ def _rule(table: object, place: Place) -> CallRule | TextRule:
         return TextRule(" ".join(table["text"].split()), table.get("message"))
     if table.keys() - {"message"} != {"tool", "deny"}:
         raise UsageError(f"{place('')} this rule has {' and '.join(table) or 'nothing'}. {_FORMS}")
+    if not _TOOL.fullmatch(tool := table["tool"].strip()):
+        raise UsageError(
+            f"{place('tool')} no tool can be named {tool!r:.80}. "
+            'Give each rule one name, such as "refund", or a pattern, such as "delete_*".'
+        )
     try:
         deny = over_arguments(table["deny"])
-    except NameError as error:
-        known = ", ".join(sorted(FUNCTIONS))
-        raise UsageError(f"{place('deny')} deny cannot call {error}. It may call {known}.") from None
+        reads = frozenset(arguments_read(deny))
+    except UsageError as error:
+        raise UsageError(f"{place('deny')} {error}") from None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise UsageError(f'{place("deny")} deny is not a Python expression. Write it like "amount > 100".') from None
-    return CallRule(table["tool"].strip(), deny, table.get("message", "A rule forbids it."))
+    return CallRule(tool, deny, table.get("message", "A rule forbids it."), reads)

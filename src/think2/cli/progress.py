@@ -56,7 +56,7 @@ def summary(progress: Progress) -> str:
     facts = [f"{progress.done:,}/{progress.total:,}"]
     if progress.graded:
         ends = dict.fromkeys([progress.correct, progress.correct + progress.guessed])
-        facts.append(" to ".join(f"{end / progress.graded:.1%}" for end in ends) + " correct")
+        facts.append(" to ".join(f"{end / progress.graded:.1%}" for end in ends) + f" correct of {progress.graded:,}")
     facts.append(f"{progress.tokens:,} tokens")
     if progress.cost:
         facts.append(f"cost {progress.cost:.4f}")

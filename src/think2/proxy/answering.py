@@ -16,11 +16,13 @@ from think2.proxy.request import BOOKKEEPING, ChatRequest
 from think2.proxy.service import Service
 from think2.reasoning.calls.kinds import JSON_OPENINGS
 from think2.reasoning.calls.wrappers import CallSpec
+from think2.reasoning.monitors.rules import NAME as RULES
 from think2.reasoning.records.events import Call, CallStarted, Event, Text
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.context import Context
 
 _BROKE_OFF = "The upstream's reply broke off after a part of it was sent. Ask again."
+_MISFIT = "The model gave no reply in the format that was asked for."
 
 
 def is_in_doubt(answer: Answer) -> bool:
@@ -28,7 +30,9 @@ def is_in_doubt(answer: Answer) -> bool:
 
 
 def blocked(answer: Answer, text: str) -> Answer:
-    """Replace the answer with the block reply. The findings and trace still show what was withheld, and why."""
+    """Replace the answer with the block reply, or a rule's message. The findings and trace show what was withheld."""
+    if any(finding.check == RULES and finding.headline for finding in answer.findings):
+        text = answer.text
     findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]
     return answer.withheld(text).model_copy(update={"stop_reason": "blocked", "findings": findings})
 
@@ -83,9 +87,11 @@ class Answering:
             context.query = replace(context.query, inline_sources=texts)
         answer = await context.run(self.strategy)
         if self._on_doubt == "block" and is_in_doubt(answer):
-            return self._blocked(answer)
+            text = self.request.regulation.get("block_reply", self._service.options.block_reply)
+            return self._stand_in(blocked(answer, text))
         call = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), None)
-        is_ruled_out = any(finding.withholds for finding in answer.findings) and bool(context.setup.rules.on_text)
+        is_ruled_out = any(finding.withholds and finding.check == RULES for finding in answer.findings)
+        is_ruled_out &= bool(context.setup.rules.on_text)
         if not context.has_sent_text:
             # A repair's prompt includes the findings, so its thinking may quote a source and is not sent.
             is_unsent = call and call.index != self._flowing and not self._tells_steps
@@ -93,14 +99,14 @@ class Answering:
                 self._say("reasoning", call.thinking)
             steps = self._steps if self._is_live else map(self._narrator.tell, context.events)
             self._say("reasoning", "".join(steps) + self._narrator.conclude(answer))
-        return self._deliver(answer, call)
+        is_withheld = is_ruled_out or answer.stop_reason == "call_withheld"
+        return self._stand_in(answer) if is_withheld else self._deliver(answer, call)
 
-    def _blocked(self, answer: Answer) -> Reply:
-        text = self.request.regulation.get("block_reply", self._service.options.block_reply)
-        answer = blocked(answer, text)
+    def _stand_in(self, answer: Answer) -> Reply:
+        """Send our text in place of a withheld reply, with none of that reply's logprobs or state."""
         # A client that asked for JSON would fail to parse this text as content, so it is sent as a refusal.
-        refusal = text if self.context.query.schema else None
-        self._say("content", "" if refusal else text)
+        refusal = answer.text if self.context.query.schema and not self.context.has_sent_text else None
+        self._say("content", "" if refusal else "\n\n" * self.context.has_sent_text + answer.text)
         return Reply(answer=answer, refusal=refusal, reasoning_tokens=answer.usage.completion_tokens)
 
     def _deliver(self, answer: Answer, call: Call | None) -> Reply:
@@ -135,10 +141,7 @@ class Answering:
         if call and call.refusal:
             return "", call.refusal
         if self.context.has_sent_text:
-            # Sent text cannot be taken back, so a correction, or the text that replaces a withheld tool call, is
-            # appended.
-            if answer.stop_reason == "call_withheld":
-                return f"\n\n{answer.text}", None
+            # Sent text cannot be taken back, so a correction is appended.
             is_new = call is not None and call.index != self._flowing and not answer.tool_calls
             return f"\n\n{call.text}" if call and is_new else "", None
         if self.context.query.schema is None or answer.tool_calls or self.context.keep_draft:
@@ -148,7 +151,9 @@ class Answering:
         # Like OpenAI, send truncated JSON with a finish reason that tells the client not to parse it.
         is_start = call is not None and call.finish_reason == "length" and answer.text.startswith(("{", "["))
         fits = answer.parsed is not None or (answer.text == "null" and answer.stop_reason != "invalid_format")
-        return (answer.text, None) if fits or is_start else ("", answer.trace.conclusion)
+        # The conclusion may quote a rule in words.
+        why = _MISFIT if self.context.setup.rules.on_text else answer.trace.conclusion
+        return (answer.text, None) if fits or is_start else ("", why)
 
     def _as_requested(self, spec: CallSpec) -> CallSpec:
         """Apply the caller's fields and limits to a call whose text may be delivered. Others get only `BOOKKEEPING`."""

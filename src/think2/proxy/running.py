@@ -4,11 +4,13 @@ import asyncio
 import functools
 import gc
 import logging
+import multiprocessing
 import os
 import signal
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from typing import Any
@@ -121,9 +123,17 @@ def _run_workers(options: ProxyOptions, listener: socket.socket) -> None:
 def _worker(options: ProxyOptions) -> Proxy:
     for name in ("think2", "uvicorn"):
         logging.getLogger(name).handlers = [JsonHandler(logging.WARNING)]
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     proxy = Proxy(options)
     _spare_the_collector()
     return proxy
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, which would go on holding the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _spare_the_collector() -> tuple[int, int, int]:
@@ -140,7 +150,8 @@ def _announce(listener: socket.socket, service: Service) -> None:
     message = f"Chat at {root}/chat or use the base URL {root}/v1 and the model think2."
     if not service.model.name:
         message = f"Use the base URL {root}/v1 and any of the upstream's models. The chat page needs --model."
-    write_line("info", "ready", message=message, url=f"{root}/v1", model=service.model.name)
+    rules = len(service.client.setup.rules.on_calls) + len(service.client.setup.rules.on_text)
+    write_line("info", "ready", message=message, url=f"{root}/v1", model=service.model.name, rules=rules)
 
 
 @contextmanager

@@ -115,8 +115,13 @@ def test_the_terminal_and_the_page_end_with_whether_it_pays(recording, cli, tmp_
         ([repaired(), repaired(cost=None)], "2 faults, at 30 tokens for each"),
         ([repaired(feedback=RIGHT)], "and feedback calls 1 of 1 marked fix right."),
         ([repaired(feedback=RIGHT), repaired(feedback=WRONG)], "only 1 of 2 marked fixes right, so it is not shown"),
+        ([repaired(), {"status": "doubtful"}], "It also flagged 1 answer as doubtful, none marked."),
+        (
+            [repaired(), {"feedback": RIGHT}, *[{"status": "doubtful", "feedback": WRONG}] * 2],
+            "feedback confirms 2 of the 2 marked as wrong, against 0 of 1 other answers.",
+        ),
     ],
-    ids=["empty", "nothing", "doubts", "unconfirmed", "unpriced", "confirmed", "refuted"],
+    ids=["empty", "nothing", "doubts", "unconfirmed", "unpriced", "confirmed", "refuted", "flagged", "proved"],
 )
 def test_the_conclusion_claims_no_more_than_the_feedback_shows(tmp_path, cli, rows, said):
     assert said in " ".join(cli("report", make_recording(tmp_path / "run", rows)).out.split())

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.evaluation.report.made import make_run
+from tests.proxy.replies import SHOP_TOOLS, call_to
 from tests.recordings import START, make_recording
 from think2.errors import UsageError
 from think2.evaluation.runs.expiry import DAY, expire
@@ -126,3 +127,24 @@ def test_export(cli):
     assert [row["completion"][0]["content"] for row in exported("--format", "sft", "--by", "label")] == ["42", "4"]
     [pair] = exported("--format", "dpo")
     assert [pair[side][0]["content"] for side in ("prompt", "chosen", "rejected")] == ["6 * 7?", "42", "48"]
+
+
+@pytest.mark.parametrize(("file_format", "side"), [("sft", "completion"), ("dpo", "chosen")])
+def test_a_typed_answer_is_exported_only_in_the_form_of_a_reply(cli, file_format, side):
+    called, said = {"text": "", "tool_calls": [call_to("refund", amount=500)]}, {"text": "It costs $15."}
+    typed = [(called, 'refund({"amount": 50})'), (called, "Which order is it?"), (said, "It costs $18.")]
+    typed += [(called, "refund(amount: 50)"), (called, 'refnud({"amount": 50})'), (called, "50"), (said, "18")]
+    make_recording("run", [row | {"tools": SHOP_TOOLS, "feedback": Feedback(False, text)} for row, text in typed])
+    result = cli("export", "run", "--format", file_format, "--by", "label")
+    call, *texts = (json.loads(line)[side][0] for line in result.out.splitlines())
+    assert (call["content"], call["tool_calls"][0]["function"]) == ("", call_to("refund", amount=50)["function"])
+    assert [each["content"] for each in texts] == ["Which order is it?", "It costs $18."]
+    assert re.search("as a call.*left out: 3.*bare value.*left out: 1", " ".join(result.err.split()))
+
+
+def test_after_a_tool_result_the_question_is_the_users(cli):
+    turns = [{"role": "user", "content": "Where is my parcel?"}, {"role": "tool", "content": '{"late": true}'}]
+    make_recording("run", [{"messages": turns}])
+    assert json.loads(cli("export", "run").out)["question"] == "Where is my parcel?"
+    with reading("run") as store:
+        assert store.db.execute("SELECT question FROM search('parcel')").fetchall() == [("Where is my parcel?",)]

@@ -89,20 +89,23 @@ def run_asserts(code: str, asserts: Sequence[str]) -> list[CodeResult | None]:
     return results + [None] * (len(asserts) - len(results))
 
 
-def evaluate_conditions(conditions: Sequence[tuple[str, dict[str, Any]]]) -> list[bool | None]:
-    """Evaluate each expression with its variables. None for one that raises, or is not reached after a fatal error."""
+def evaluate_conditions(conditions: Sequence[tuple[str, dict[str, Any]]]) -> list[bool | BaseException]:
+    """The result of each expression, or its error. After a fatal error, the rest get that error too."""
     from pydantic_monty import MontyError, MontyRuntimeError
 
-    results: list[bool | None] = []
-    with suppress(MontyError, ValueError, SandboxError), _session() as session:
-        for expression, variables in conditions:
-            try:
-                results.append(session.feed_run(f"bool(({expression}))", inputs=variables))
-            except MontyRuntimeError as error:
-                if isinstance(error.exception(), TimeoutError | MemoryError):
-                    break
-                results.append(None)
-    return results + [None] * (len(conditions) - len(results))
+    results: list[bool | BaseException] = []
+    try:
+        with _session() as session:
+            for expression, variables in conditions:
+                try:
+                    results.append(session.feed_run(f"bool(({expression}))", inputs=variables))
+                except MontyRuntimeError as error:
+                    if isinstance(error.exception(), TimeoutError | MemoryError):
+                        raise
+                    results.append(error.exception())
+    except (MontyError, ValueError, SandboxError) as fatal:
+        results += [fatal.exception() if isinstance(fatal, MontyError) else fatal] * (len(conditions) - len(results))
+    return results
 
 
 @contextmanager

@@ -48,6 +48,14 @@ class Tool:
     def parameters(self) -> dict[str, Any]:
         return self._usable.schema
 
+    @property
+    def argument_names(self) -> frozenset[str] | None:
+        """`None` if the schema does not list them all in one place."""
+        schema = self.declared
+        if not (isinstance(schema, Mapping) and _OPEN_ENDED.intersection(schema) <= {"additionalProperties"}):
+            return None
+        return frozenset(listed) if isinstance(listed := schema.get("properties"), Mapping) else None
+
     def fit(self, arguments: dict[str, Any]) -> Fit:
         subject, schema = f"The call to {self.name}", self.parameters
         unchecked = self._usable.problem_for(arguments)

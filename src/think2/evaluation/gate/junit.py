@@ -107,7 +107,7 @@ def _details(store: Store, case: Case, strategy: str) -> str:
     item = store.load_item(case.id, text)
     answer = Answer.model_validate(store.shared.unpack(packed)) if packed else None
     parts = {
-        "Question": item.query.question,
+        "Question": item.query.user_message,
         "Expected": "\nor: ".join(item.gold),
         "Reply": answer and written_reply(answer.text, answer.tool_calls),
         "Error": error,

@@ -41,12 +41,15 @@ class Period:
         self.statuses, self.actions = Counter[str](), Counter[str]()
         self.spent = dict.fromkeys(_SPENT, 0.0)
         self.priced = self.marked = 0
+        self.flagged = 0
+        """Replies that were delivered as doubtful."""
         self._marks = Counter[tuple[str, bool]]()
 
     def add_answers(self, status: str, action: str, count: int, priced: int, *spent: float) -> None:
         self.statuses[status] += count
         self.actions[action] += count
         self.priced += priced
+        self.flagged += count * (status == "doubtful" and action not in ("withheld", "unsure"))
         for name, value in zip(_SPENT, spent, strict=True):
             self.spent[name] += value
 
@@ -176,6 +179,21 @@ class DailyReport:
         return Notes("Warnings", [("", text) for text in texts])
 
     def conclusion(self) -> str:
+        return f"{self._of_catches()} {self._of_doubts()}".rstrip()
+
+    def _of_doubts(self) -> str:
+        whole = self.whole
+        doubts, others = whole.share("precision"), whole.share("others_wrong")
+        if doubts is None:
+            is_untold = whole.caught and whole.flagged
+            return f"It also flagged {counted(whole.flagged, 'answer')} as doubtful, none marked." if is_untold else ""
+        against = f", against {others.count:,} of {others.total:,} other answers" if others else ""
+        return (
+            f"It flagged {counted(whole.flagged, 'answer')} as doubtful, "
+            f"and feedback confirms {doubts.count:,} of the {doubts.total:,} marked as wrong{against}."
+        )
+
+    def _of_catches(self) -> str:
         whole = self.whole
         if not whole.answers:
             return "Nothing has been recorded yet."

@@ -162,7 +162,7 @@ def _summary(score: Score) -> tuple[str, int, int, float | None]:
 
 def _entry(task: str, item: Item, html: _Formatter) -> dict[str, Any]:
     query = item.query
-    question = " ".join([query.question, *(text for text in query.fields.values() if text not in query.question)])
+    question = " ".join([query.user_message, *(text for text in query.fields.values() if text not in query.question)])
     line = " ".join(re.sub(r"```\w*", " ", question[:_INDEXED_CHARS]).split()) + "…" * (len(question) > _INDEXED_CHARS)
     line = line.replace("$$", "$").replace("\\[", "\\(").replace("\\]", "\\)")
     preview = to_html(line, verbatim=True) if query.kind in ("code", "literal") else html(line)
@@ -183,7 +183,7 @@ def _item(item: Item, html: _Formatter) -> dict[str, Any]:
         ("Known to be false", "".join(map(html, item.false_answers))),
     ]
     return {
-        "question": _clip(query.question),
+        "question": _clip(query.user_message),
         "parts": [{"title": title, "html": text} for title, text in parts if text],
     }
 

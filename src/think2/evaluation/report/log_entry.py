@@ -13,11 +13,12 @@ from think2.evaluation.runs.effects import effect_of
 from think2.evaluation.runs.records import Stored
 from think2.models.base import Message, message_text
 from think2.reasoning.records.events import Call, Finding
-from think2.reasoning.records.query import Query, last_turn
+from think2.reasoning.records.query import Query, last_user_turn
 from think2.reasoning.records.trace import Answer
 from think2.text.question import question_in
 
 _PREVIEW_CHARS = 200
+_FORM_CHARS = 50
 _AROUND_QUOTE = 140
 _WORD_CHARS = 20
 """The words around a quote are cut at a space, if one is this near."""
@@ -59,12 +60,13 @@ def entry(stored: Stored) -> dict[str, Any]:
         "calibrated": answer.calibrated,
         "why": _why(answer),
         "conclusion": answer.brief_conclusion,
+        "call_form": _call_form(answer),
         "replies": list(_replies(answer, texts)),
     }
 
 
 def question_of(query: Query) -> str:
-    text = message_text(query.messages[_question_place(query)])
+    text = query.user_message
     for source in query.inline_sources:
         text = text.replace(source, "").strip() or text
     return question_in(text)
@@ -78,14 +80,18 @@ def evidence_of(finding: Finding) -> str | None:
     return None if _NEAREST_WORDING in finding.message else finding.quote
 
 
-def _question_place(query: Query) -> int:
-    asked = (place for place, message in enumerate(query.messages) if message["role"] == "user")
-    return max(asked, default=last_turn(query.messages))
+def _call_form(answer: Answer) -> str | None:
+    """If the reply is a tool call, even a withheld one, an example of how to type the right call."""
+    chosen = _first_and_chosen(answer)[1]
+    call = next(map(ToolCall.read, answer.tool_calls or (chosen.tool_calls if chosen else ())), None)
+    if call is None:
+        return None
+    return call.canonical if len(call.canonical) <= _FORM_CHARS else f'{call.name}({{"name": "value"}})'
 
 
 def _texts(query: Query) -> Iterator[_Text]:
     """In the order in which a judge's quotes are looked for."""
-    said, asked = [_turn_text(message) for message in query.messages], _question_place(query)
+    said, asked = [_turn_text(message) for message in query.messages], last_user_turn(query.messages)
     in_files = (source for source in query.inline_sources if not any(source in text for text in said))
     for number, source in enumerate([*query.sources, *in_files], 1):
         yield _Text(f"Source {number}", source, "source")

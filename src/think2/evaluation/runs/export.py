@@ -42,7 +42,7 @@ def rows(folder: Path, *, traces: bool = False) -> Iterator[dict[str, Any]]:
                 "confidence": score.confidence,
                 "usage": {name: getattr(score, name) for name in _USAGE},
                 "text": answer.text if answer else "",
-                "question": stored.item.query.question,
+                "question": stored.item.query.user_message,
                 "error": score.error,
                 "graded_by": score.graded_by,
             }

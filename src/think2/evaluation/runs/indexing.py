@@ -36,7 +36,7 @@ def index(db: sqlite3.Connection, entries: Sequence[tuple[int, Item, Answer, flo
 
 
 def _searched(item: Item, answer: Answer) -> tuple[str, str]:
-    question = item.query.question
+    question = item.query.user_message
     for source in item.query.inline_sources:
         question = question.replace(source, "…") if source else question
     calls = (json.dumps(call.get("function"), ensure_ascii=False) for call in answer.tool_calls)

@@ -1,5 +1,6 @@
 """Training data without gold answers: replies are chosen by think2's own verdict on them, or by a log's labels."""
 
+import logging
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from think2.evaluation.runs.intake import stable_number
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
 from think2.evaluation.runs.training import PAIRS_PER_QUESTION, Row, as_conversation, is_text, warn_of_test_splits
+from think2.evaluation.runs.typed_replies import LeftOut, typed_reply
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.trace import Answer
 
@@ -38,10 +40,16 @@ def criteria_of(folder: Path) -> list[str]:
 def rows_by_verdict(
     folder: Path, file_format: str, *, strategies: Collection[str], min_confidence: float | None, by_label: bool
 ) -> Iterator[Row]:
+    left_out = {why: set[int]() for why in LeftOut}
+
     def examples() -> Iterator[_Example]:
         for stored in store.results():
             if stored.answer and (not strategies or stored.strategy in strategies):
-                yield from _examples(stored, stored.answer, min_confidence, by_label)
+                for each in _examples(stored, stored.answer, min_confidence, by_label):
+                    if isinstance(each, LeftOut):
+                        left_out[each].add(stored.key)
+                    else:
+                        yield each
 
     with reading(folder) as store:
         warn_of_test_splits(store)
@@ -61,9 +69,14 @@ def rows_by_verdict(
         rejected = [example.reply for example in group if not example.is_good and example.reply not in good]
         for place, reply in enumerate(rejected[:PAIRS_PER_QUESTION] if good else ()):
             yield group[0].asked | {"chosen": [good[place % len(good)]], "rejected": [reply]}
+    for why, keys in left_out.items():
+        if keys:
+            logging.getLogger("think2").warning("Typed answers that %s were left out: %d.", why.value, len(keys))
 
 
-def _examples(stored: Stored, answer: Answer, min_confidence: float | None, by_label: bool) -> Iterator[_Example]:
+def _examples(
+    stored: Stored, answer: Answer, min_confidence: float | None, by_label: bool
+) -> Iterator[_Example | LeftOut]:
     def example(text: str, thinking: str, tool_calls: list[Row], is_good: bool) -> _Example:
         reply: Row = {"role": "assistant", "content": (f"<think>\n{thinking}\n</think>\n\n" if thinking else "") + text}
         return _Example(asked, reply | ({"tool_calls": tool_calls} if tool_calls else {}), is_good)
@@ -74,7 +87,8 @@ def _examples(stored: Stored, answer: Answer, min_confidence: float | None, by_l
     asked: Row = {"prompt": as_conversation(Prompts().messages(query, "plain"))}
     asked |= {"tools": list(query.tools)} if query.tools else {}
     if by_label and stored.feedback and stored.feedback.answer and not stored.feedback.correct:
-        yield example(stored.feedback.answer, "", [], True)
+        typed = typed_reply(query, stored.feedback.answer, answer)
+        yield typed if isinstance(typed, LeftOut) else _Example(asked, typed, True)
     confidence = float(answer.status == "checked") if answer.confidence is None else answer.confidence
     if min_confidence is None:
         is_trusted = answer.status == "checked"

@@ -1,10 +1,11 @@
 """Checks the operator's rules. Code evaluates rules on tool calls, and the judge applies plain-language ones."""
 
+import asyncio
 import random
 from collections.abc import Sequence
 
-from think2.answers.structured import ToolCall
-from think2.checks.rules import Denial, TextRule, denials
+from think2.answers.structured import ToolCall, Tools
+from think2.checks.rules import Denial, TextRule, denials, misfits
 from think2.checks.rulings import Ruling, as_data, read_judgement
 from think2.models.threads import in_daemon
 from think2.reasoning.monitors.judging import judges_place
@@ -33,7 +34,11 @@ class CallRules:
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
         rules, calls = context.setup.rules.on_calls, [*map(ToolCall.read, attempt.tool_calls)]
-        return [*map(_of_denial, await in_daemon(lambda: denials(rules, calls)))] if rules else []
+        found = await in_daemon(lambda: denials(rules, calls)) if rules else []
+        for denial in found:
+            if denial.problem:
+                context.setup.warn_once(f"{denial.rule} cannot be evaluated on a call, so it denies: {denial.problem}.")
+        return [*map(_of_denial, found)]
 
 
 class TextRules:
@@ -56,9 +61,17 @@ class TextRules:
         return context.ruled_on[reply]
 
 
+async def warn_of_misfits(context: Workspace) -> None:
+    if (rules := context.setup.rules.on_calls) and context.query.tools:
+        tools = tuple((name, tool.argument_names) for name, tool in Tools(context.query.tools).by_name.items())
+        for warning in await asyncio.to_thread(misfits, rules, tools):
+            context.setup.warn_once(warning)
+
+
 def _of_denial(denial: Denial) -> Finding:
-    how = "breaks a rule" if denial.was_evaluated else "has arguments on which a rule cannot be evaluated"
-    message = f"The call to {denial.call.name:.80} {how}: {denial.rule.message}"
+    message = f"The call to {denial.call.name:.80} breaks a rule: {denial.rule.message}"
+    if denial.problem:
+        message = f"A rule cannot be evaluated on the call to {denial.call.name:.80}: {denial.problem}."
     return Finding(passed=False, message=message, headline=denial.rule.message, strength="proof", withholds=True)
 
 

@@ -39,9 +39,14 @@ class CallFit:
         faults = query.tool_choice.faults([call.name for call in calls])
         if not calls and _is_call_as_text(query, attempt):
             faults = ["The reply writes a call as text, which nothing will run."]
-        if faults:
-            return [Finding(passed=False, message=fault, strength="proof") for fault in faults]
-        return await asyncio.to_thread(_fit, query, calls)
+        found = [Finding(passed=False, message=fault, strength="proof") for fault in faults]
+        found = found or await asyncio.to_thread(_fit, query, calls)
+        # The headline goes to the user, who must not see the list of tools that the repair is given.
+        offered = query.tool_choice.allowed or _tools(query, calls).by_name
+        if barred := [call.name for call in calls if call.name not in offered]:
+            headline = f"No tool named {barred[0]!r:.80} is available."
+            found = [each.model_copy(update={"headline": headline}) if each.is_fault else each for each in found]
+        return found
 
 
 class ArgumentOrigins:

@@ -66,6 +66,11 @@ class Query:
     def question(self) -> str:
         return message_text(self.messages[last_turn(self.messages)])
 
+    @property
+    def user_message(self) -> str:
+        """What the user last said. It differs from `question` after a tool's result."""
+        return message_text(self.messages[last_user_turn(self.messages)])
+
     @cached_property
     def is_question(self) -> bool:
         """Whether the last turn is the user's, and not a tool's result."""
@@ -117,6 +122,11 @@ class Query:
 
     def inferred(self, kind: str, options: tuple[str, ...] = ()) -> "Query":
         return replace(self, kind=kind, form="short", kind_inferred=True, options=options)
+
+
+def last_user_turn(messages: Sequence[Message]) -> int:
+    asked = (place for place, message in enumerate(messages) if message["role"] == "user")
+    return max(asked, default=last_turn(messages))
 
 
 def last_turn(messages: Sequence[Message]) -> int:

@@ -14,6 +14,7 @@ from think2.reasoning.calls.kinds import as_answered
 from think2.reasoning.calls.reading import attempt_of, own_revisions, read_attempt
 from think2.reasoning.monitors import callers_monitors, exact_monitors, examine
 from think2.reasoning.monitors.evidence import evidence_of
+from think2.reasoning.monitors.rules import warn_of_misfits
 from think2.reasoning.policy import Evidence, Rung, Status, Stop, builtin_policy, conclude
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.events import Call, Finding, Revision, Route
@@ -59,6 +60,7 @@ class Context(Workspace):
 
     async def _under_rules(self, answer: Answer) -> Answer:
         """Apply the operator's rules. An answer passed to `check` is flagged but never withheld."""
+        await warn_of_misfits(self)
         attempt = await examined_by_rules(answer, self)
         told = {finding.message for finding in answer.findings}
         findings = [*answer.findings, *(finding for finding in attempt.findings if finding.message not in told)]

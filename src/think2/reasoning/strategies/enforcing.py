@@ -15,7 +15,7 @@ async def examined_by_rules(answer: Answer, context: Workspace) -> Attempt:
     """The answer as an attempt, with the rules' findings."""
     index = -1 if answer.trace.answer_call is None else answer.trace.answer_call
     attempt = Attempt(call=index, value=answer.value, text=answer.text, tool_calls=answer.tool_calls, is_prose=True)
-    if answer.status == "abstained" or answer.stop_reason == "call_withheld":
+    if (answer.status == "abstained" and not context.keep_draft) or answer.stop_reason == "call_withheld":
         return attempt  # the text is our own
     attempt = await examine(context.query, attempt, context, [CallRules()])
     if attempt.faults:
@@ -28,7 +28,9 @@ async def examined_by_rules(answer: Answer, context: Workspace) -> Attempt:
 def withheld_for(answer: Answer, veto: Finding) -> Answer:
     """Replace the answer with a sentence that explains why, since a caller may act on it whatever its status."""
     if answer.tool_calls:
-        text, stop_reason = f"{WITHHELD} {veto.headline or veto.message}", "call_withheld"
+        # The finding of a rule in words quotes the rule and the words that broke it.
+        why = veto.headline or ("" if veto.check == TextRules.name and veto.ran else veto.message)
+        text, stop_reason = f"{WITHHELD} {why}".rstrip(), "call_withheld"
     else:
         text, stop_reason = veto.headline or RULED_OUT, "rule_broken" if veto.ran else "check_skipped"
     findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]

@@ -93,7 +93,10 @@ async function refresh() {
   }
 }
 
-list.onOpen = showControls;
+list.onOpen = (row, entry) => {
+  fields[0].placeholder = entry?.call_form ? `Such as ${visible(entry.call_form)}` : "The right answer";
+  showControls(row);
+};
 list.isDone = (row) => list.listing.filters.order === "random" && row.feedback?.sampled;
 list.onLoad = () => {
   arrivedBefore = null;

@@ -29,7 +29,14 @@ class AnswerList {
     onpopstate = () => document.body.classList.toggle("reading", history.state === "reading");
     onkeydown = (event) => {
       const isTyping = event.target.matches("input, textarea, select");
-      if (event.key === "Escape" && isTyping) event.target.blur();
+      if (event.key === "Escape" && isTyping) {
+        // The browser empties a search box that has lost the focus without sending an event.
+        if (event.target === this.form.search && event.target.value) {
+          event.target.value = "";
+          event.target.dispatchEvent(new Event("input", { bubbles: true }));
+        }
+        event.target.blur();
+      }
       const action = !(isTyping || event.ctrlKey || event.metaKey || event.altKey) && this.keys[event.key.toLowerCase()];
       if (!action) return;
       event.preventDefault();
@@ -106,11 +113,12 @@ class AnswerList {
     Object.assign(this, { current: row, shown: null });
     byId("open").ariaBusy = "true";
     let content = el("p.note", "No answer is open.");
+    let entry;
     if (row) {
       row.node.ariaCurrent = "true";
       row.node.scrollIntoView({ block: "nearest" });
       try {
-        const entry = await this.source.entry(row);
+        entry = await this.source.entry(row);
         if (opening !== this.openings) return;
         content = drawEntry(row, entry);
         this.shown = row;
@@ -125,7 +133,7 @@ class AnswerList {
     byId("entry").scrollTop = 0;
     byId("open").ariaBusy = "false";
     this.say("");
-    this.onOpen(this.shown);
+    this.onOpen(this.shown, entry);
   }
 
   // False at either end of the list.
