@@ -218,9 +218,13 @@ def test_a_drop_that_may_be_chance_passes_and_is_named(evaluate, server, tmp_pat
 
 def test_ungraded_items_cannot_hide_a_drop(evaluate, server, tmp_path):
     live = make_recording(tmp_path / "live", [*sums(1), *[{"text": "It has shipped.", "feedback": RIGHT}] * 6])
-    server.script("It has shipped.")
+
+    def saying(text):
+        return lambda body: "100" if "+ 100" in last_text(body) else text
+
+    server.script(saying("It has shipped."))
     evaluate(live, out="old")
-    server.script(lambda body: "Hm" if "YES or NO" in last_text(body) else "It is lost, since 2020.")
+    server.script(saying("It is lost."))  # which is also no verdict from the judge
     result = evaluate(live, "--baseline", tmp_path / "old")
     assert (result.code, "enough to hide a drop" in result.err, result.err.count("Right to ungraded:")) == (1, True, 6)
 

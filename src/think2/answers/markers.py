@@ -173,7 +173,7 @@ def _phrase_marks(reply: str, kind: str) -> Iterator[Mark]:
 
 
 def _boxes(reply: str) -> list[Mark]:
-    if "box" not in reply:
+    if "boxed" not in reply and "fbox" not in reply:
         return []
     boxes: list[Mark] = []
     opened: list[re.Match[str]] = []

@@ -37,6 +37,9 @@ _LONGEST_HEADING = 120
 
 def split_phases(text: str) -> dict[str, str]:
     """The text under each heading, in order of first appearance. Text before the first heading is in none."""
+    lowered = text.lower()
+    if not any(name in lowered for name in _PHASE_OF):
+        return {}
     stream = PhaseStream()
     parts: dict[str, list[str]] = {}
     for piece, phase, is_heading in stream.feed(_RUN_IN.sub("\n", text)) + stream.flush():

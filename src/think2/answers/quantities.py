@@ -51,9 +51,10 @@ def with_unit_of_working(quantity: Quantity, reply: str, question: str) -> Quant
     if quantity.meanings or quantity.direction:
         return quantity
     numerals = list(NUMERAL.finditer(plain_numerals(reply[-MAX_STATEMENT_CHARS:])))
-    said = (quantity_at(numerals, index, reply) for index in reversed(range(len(numerals))))
-    # The last is the answer itself, and the one before it is where it was worked out.
-    worked = next(islice((each for each in said if each and each.value == quantity.value), 1, None), None)
+    # The last with this value is the answer itself, and the one before it is where it was worked out.
+    is_last = bool(numerals) and numerals[-1][0] == quantity.value
+    said = (quantity_at(numerals, index, reply) for index in reversed(range(len(numerals) - is_last)))
+    worked = next(islice((each for each in said if each and each.value == quantity.value), not is_last, None), None)
     return worked if worked and not (worked.bound or worked.rest or is_implied(worked, question)) else quantity
 
 

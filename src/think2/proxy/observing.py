@@ -87,7 +87,8 @@ class Observer:
             self._calls.inc(len(calls))
             self._prompt_tokens.inc(prompt)
             self._completion_tokens.inc(completion)
-            self._cached_tokens.inc(cached)
+            if cached:
+                self._cached_tokens.inc(cached)
             facts |= {"calls": len(calls), "prompt_tokens": prompt, "completion_tokens": completion}
             facts["cached_tokens"] = cached
             if costs := [call.cost for call in calls if call.cost is not None]:

@@ -16,7 +16,7 @@ from think2.reasoning.policy.types import PROGRAM, RungStats
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.steps import Call
 from think2.reasoning.solvers import program, repair, reply
-from think2.reasoning.solvers.ladder import quick_rung
+from think2.reasoning.solvers.ladder import QUICK, quick_rung
 from think2.reasoning.workspace import Workspace
 
 # A program, a reply without thinking, and the request itself.
@@ -104,7 +104,7 @@ class Regulator:
             query = query.inferred("text")
         if query is not context.query:
             context.query, first = query, await read_attempt(query, first.calls[0])
-        if self.plan.policy.ladder[-1] != quick_rung(context.setup):
+        if self.plan.policy.ladder[-1].name != QUICK:
             self.plan = plan_for(query, context.setup, judging=self._judging)
         if self.plan.warning:
             context.setup.warn_once(self.plan.warning)

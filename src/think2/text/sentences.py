@@ -66,6 +66,8 @@ def _next_ends(text: str, start: int, line_end: int) -> list[int]:
 
 def _boundaries(window: str) -> Iterator[int]:
     """The offsets between sentences. Closing bold or italic marks stay with their sentence."""
+    if window[:-1].replace(" ", "").isalnum():  # as in most marked answers
+        return
     last = 0
     for boundary in get_sentence_boundaries("en", _BLANKED.sub(" ", window)):
         end = boundary["end_index"]

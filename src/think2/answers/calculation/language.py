@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 
 from think2.text.numerals import in_decimals
 from think2.text.tables import WORD_END, WORD_START, any_of, spellings, table
@@ -22,7 +22,7 @@ class Form:
     pattern: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Language:
     code: str
     equals: str
@@ -33,6 +33,10 @@ class Language:
     signs: dict[str, str]
     forms: list[Form]
 
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        return frozenset([*self.signs, *(form.words[0] for form in self.forms)])
+
     @property
     def mark(self) -> str:
         """Its decimal mark."""
@@ -41,6 +45,10 @@ class Language:
     @property
     def weekdays(self) -> tuple[str, ...]:
         return _locale(self.code)[1]
+
+    def may_ask(self, lowered: str) -> bool:
+        """A quick test for a question with no sign in it: it needs an operator's word or a form's longest word."""
+        return any(map(lowered.__contains__, self.cues))
 
     def cores(self, question: str) -> Iterator[tuple[str, bool]]:
         """Yields the question as each opening phrase is stripped, and whether it explicitly asked to calculate."""

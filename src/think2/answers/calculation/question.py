@@ -18,6 +18,7 @@ MAX_EARLIER_CHARS = 4000
 _WORD = re.compile(r"[^\W\d]+")
 # Needs four letters before the stop, since three may be an abbreviated unit or month.
 _NEXT_SENTENCE = re.compile(r"[a-z]{4}[.?!] ([A-Z][a-z]*+) ")
+_MAY_BE_SIGN = re.compile(r"[^\w\s.,?'$]|\d ?[xX]")
 _TYPOGRAPHY = str.maketrans("’？（）＋＝％＊／，：", "'?()+=%*/,:")
 
 
@@ -54,7 +55,9 @@ def _calculate(question: str) -> Calculation | None:
     text = plain_numerals(re.sub(r"(?<=\d)!(?= ?[?.=])", " factorial", question)).translate(_TYPOGRAPHY)
     if not re.search(r"\d", text):
         return None
-    return next(filter(None, (found for language in languages() for found in _readings(text, language))), None)
+    lowered, has_sign = text.lower(), _MAY_BE_SIGN.search(text)
+    possible = (language for language in languages() if has_sign or language.may_ask(lowered))
+    return next(filter(None, (found for language in possible for found in _readings(text, language))), None)
 
 
 def _readings(text: str, language: Language) -> Iterator[Calculation | None]:

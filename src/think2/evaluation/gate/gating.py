@@ -127,5 +127,5 @@ def _shared(store: Store, suite: Suite, baseline: Path, old_task: str) -> list[t
 
 def _name(store: Store, case: Case) -> str:
     (text,) = store.db.execute("SELECT item FROM items WHERE key = ?", (case.key,)).fetchone()
-    question = " ".join(store.load_item(case.id, text).query.question.split())
+    question = " ".join(store.load_item(case.id, text).query.user_message.split())
     return plain(f"{case.id} ({question[:_QUESTION_CHARS]}{'…' * (len(question) > _QUESTION_CHARS)})")

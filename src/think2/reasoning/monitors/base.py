@@ -58,7 +58,9 @@ async def examine_until_failure(
 
 async def _findings(monitor: Monitor, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
     try:
-        found = await monitor.check(query, attempt, context) if monitor.applies(query, attempt) else []
+        if not monitor.applies(query, attempt):
+            return []
+        found = await monitor.check(query, attempt, context)
     except (Think2Error, CapReached):
         raise
     except Exception as error:

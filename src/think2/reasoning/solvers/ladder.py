@@ -7,7 +7,7 @@ from think2.reasoning.policy.types import PROGRAM, REPLY
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.setup import Setup
 
-DRAFT, DELIBERATE = "draft", "deliberate"
+DRAFT, DELIBERATE, QUICK = "draft", "deliberate", "quick"
 
 # Without prices, each further model is taken to cost this many times the one before.
 _UNPRICED_STEP = 4.0
@@ -39,7 +39,7 @@ def reply_ladder(setup: Setup, *, defers_thinking: bool) -> tuple[Rung, ...]:
 
 def quick_rung(setup: Setup) -> Rung:
     """A reply without thinking, tried before the caller's request is sent unchanged."""
-    return Rung(name="quick", model=setup.models[0].name, prompt=REPLY, thinking=False, max_attempts=1)
+    return Rung(name=QUICK, model=setup.models[0].name, prompt=REPLY, thinking=False, max_attempts=1)
 
 
 def model_place(rung: Rung) -> int:
