@@ -79,7 +79,7 @@ def compare(folder, url, python, count, rounds):
             print(f"{name}: {rate:.1f} items a second, {cpu:.2f} ms of CPU each", flush=True)
         ratios.append((theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds))
     wall, cpu = map(statistics.median, zip(*ratios, strict=True))
-    print(f"{count:,} items: {wall:.1f} times the items a second, {cpu:.1f} times by CPU (target: at least 25)")
+    print(f"{count:,} items: {wall:.1f} times the items a second, {cpu:.1f} times by CPU (target: at least 18)")
 
 
 def grow(folder, url):

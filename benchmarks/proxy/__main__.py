@@ -112,7 +112,7 @@ async def tokens(stack, session, upstream, options):
         costs[name].append(1e6 * (server.cpu_seconds - cpu) / count)
         print(f"{name}: {count:,} tokens in {seconds:.1f} s, {costs[name][-1]:.0f} µs each", flush=True)
     mine, theirs = (statistics.median(costs[name]) for name in rivals)
-    print(f"CPU a token: auto {mine:.0f} µs, bare relay {theirs:.0f} µs: {mine / theirs:.2f} times (target: 1.5)")
+    print(f"CPU a token: auto {mine:.0f} µs, bare relay {theirs:.0f} µs: {mine / theirs:.2f} times (target: 1.3)")
 
 
 async def streams(stack, session, upstream, options):

@@ -30,6 +30,7 @@ Located: TypeAlias = Quantity | Extracted
 
 _ROUNDING_ERROR = Fraction(1, 10**6)
 
+_WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,14})\.?\s*")
 _OPENING = re.compile(
     r"(?:[\s{\[(<\"'“*_~≈=:,]|(?:about|approximately|around|roughly|exactly|indeed|still|actually|just|only|therefore"
     r"|thus|equal to|simply|now)\b)*",
@@ -159,6 +160,8 @@ def _bare(found: Located) -> Extracted:
 
 
 def locate_mark(mark: Mark, reply: str) -> Located:
+    if whole := _WHOLE_NUMBER.fullmatch(mark.text):  # most answers, which need none of the rules below
+        return Quantity(whole[1], None, whole[1], amount=Fraction(int(whole[1])), last_place=Fraction(1))
     text = mark.text[:MAX_STATEMENT_CHARS]
     if overruns(mark.text) or (mark.enclosed and len(mark.text) > len(text) and "\n" not in text):
         return UNDECIDED

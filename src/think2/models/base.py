@@ -35,7 +35,7 @@ class Request:
     """The call is not retried if the server asks for a longer wait than this, in seconds."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)  # one is made for every token, and a frozen class is slower to make
 class Delta:
     """A piece of output. Thinking may be flagged here, or left inline between `<think>` tags."""
 

@@ -46,9 +46,11 @@ class EventDecoder:
     def feed(self, data: bytes) -> Iterable[Any]:
         # Nearly every read is one whole event.
         if data.startswith(b"data: {") and not (self._partial or self._data) and data.find(b"\n") == len(data) - 2:
-            with suppress(ValueError):
-                event, self._is_stream = from_json(data[6:]), True
-                return (event,)
+            try:
+                event, self._is_stream = from_json(data[6:], cache_strings="keys"), True
+            except ValueError:
+                return self._feed(data)
+            return (event,)
         return self._feed(data)
 
     def _feed(self, data: bytes) -> Iterator[Any]:

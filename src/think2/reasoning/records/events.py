@@ -34,7 +34,7 @@ class CallStarted:
     type: Literal["call_started"] = "call_started"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)  # not frozen, for speed, like `Delta`
 class Text:
     """A piece of a call's output, as it is written."""
 
