@@ -12,6 +12,7 @@ from types import ModuleType, SimpleNamespace
 
 import pytest
 
+from think2.reasoning.monitors import built_in_names
 from think2.reasoning.prompts import Prompts
 from think2.settings import load_settings
 
@@ -135,3 +136,8 @@ def test_the_detector_of_the_guide_fits_the_protocol(monkeypatch, capsys):
     exec(plugin, vars(sys.modules["entailment"]))
     exec(use, {})
     assert capsys.readouterr().out == shown
+
+
+def test_every_built_in_monitor_is_in_the_manual():
+    table = (ROOT / "docs/auto.md").read_text().partition("| Monitor |")[2].partition("\n\n")[0]
+    assert [name for name in built_in_names() if f"`{name}`" not in table] == []

@@ -70,7 +70,11 @@ def read_mark(mark: Mark) -> Extracted:
     if not mark.enclosed:
         text = re.sub(r"\A(?:simply|therefore|thus|indeed)[:,]? ", "", text)
         sentence = first_sentence(text)
-        if not sentence[:1].isdigit() and normalise(sentence) in ("yes", "no") and "\n" not in text[: len(sentence) + 1]:
+        if (
+            not sentence[:1].isdigit()
+            and normalise(sentence) in ("yes", "no")
+            and "\n" not in text[: len(sentence) + 1]
+        ):
             sentence = text[: sentence_end(text, len(sentence))]
         elif re.match(r"(?:[-*•]|1[.)]) ", text):
             sentence = " ".join(text.partition("\n\n")[0].split())

@@ -1,4 +1,8 @@
-"""Monitors gather evidence on an attempt, one per file. List a new one here, or in a plugin's `MONITORS`."""
+"""Monitors gather evidence on an attempt, one kind per file.
+
+To add one, put it in `_PROOFS` if code alone confirms its faults, or else in `_ASSESSORS`. Then add its row to
+docs/auto.md.
+"""
 
 from think2.reasoning.monitors.arithmetic import Arithmetic
 from think2.reasoning.monitors.base import examine, examine_until_failure
@@ -33,6 +37,8 @@ _PROOFS: tuple[Monitor, ...] = (Completeness(), Syntax(), ExactCalculation(), Ar
 _FORMATS: tuple[Monitor, ...] = (SchemaFit(), CallFit())
 # These only match values, so they run after the judge, which overrides them.
 _SCREENS: tuple[Monitor, ...] = (Fields(), ArgumentOrigins())
+# These run last. `Examples`, `Judge` and `Claims` skip an attempt that already has a confirmed fault.
+_ASSESSORS: tuple[Monitor, ...] = (Examples(), Judge(), Sources(), *_SCREENS, Claims())
 
 
 def exact_monitors() -> tuple[Monitor, ...]:
@@ -46,14 +52,13 @@ def callers_monitors(query: Query, setup: Setup, *, checks_confirm: bool = False
 
 
 def all_monitors(query: Query, setup: Setup) -> tuple[Monitor, ...]:
-    """The monitors of `auto`, in order. `Examples`, `Judge` and `Claims` skip an attempt with a confirmed fault."""
+    """The monitors of `auto`, in order."""
     callers = (*_FORMATS, *_own(query, setup, False), *([TextRules()] if setup.rules.on_text else []))
-    return (*_PROOFS, *callers, Examples(), Judge(), Sources(), *_SCREENS, Claims())
+    return (*_PROOFS, *callers, *_ASSESSORS)
 
 
 def built_in_names() -> list[str]:
-    others = (Tests(), Examples(), Judge(), Claims(), TextRules())
-    return [monitor.name for monitor in (*exact_monitors(), *_FORMATS, *_SCREENS, *others)]
+    return [monitor.name for monitor in (*_PROOFS, *_FORMATS, Tests(), TextRules(), *_ASSESSORS)]
 
 
 def _own(query: Query, setup: Setup, checks_confirm: bool) -> tuple[Monitor, ...]:
