@@ -111,8 +111,9 @@ def _weigh_up(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, 
         return "doubtful", None, f"The {'best attempt' if len(tally.attempts) > 1 else 'answer'} {fault}"
     if any(group.best.tier > 0 for group in tally.groups.values() if not group.is_of(best)):
         return "doubtful", None, "Another attempt proved a different answer"
-    if any(group.programs > 1 for group in tally.groups.values() if not group.is_of(best)) and not leader.programs:
-        return "doubtful", None, "Two programs compute a different answer"
+    computed = next((group for group in tally.groups.values() if group.programs > 1 and not group.is_of(best)), None)
+    if computed and not leader.programs:
+        return "doubtful", None, f"Two programs compute {_quoted(computed) or 'another answer'} instead"
     if tally.leads_clearly(leader, rival):
         if best.evidence.form == "choice" and len(leader.models) == 1 and not (tally.policy.fitted or best.supported):
             return "unchecked", None, f"{_agreement(tally, leader)}, but one model often repeats a wrong choice"
@@ -132,7 +133,7 @@ def _weigh_up(tally: Tally, leader: AnswerGroup, rival: float) -> tuple[Status, 
         if best.evidence.form in ("value", "choice"):
             return "unchecked", None, "No independent attempt confirmed the answer"
         if not best.results:
-            return "unchecked", None, "No check was run"
+            return "unchecked", None, "No check confirmed the answer"
         return "unchecked", None, "No fault was found, but nothing confirms the answer"
     if leader.size == 1:
         return "doubtful", None, f"The {len(tally.votes)} attempts disagree, and no other confirms this answer"
@@ -168,8 +169,13 @@ def _checks(results: Mapping[str, MonitorResult], *verdicts: str) -> str:
     return f"the {' and '.join(names)} check{'s' * (len(names) > 1)}"
 
 
+def _quoted(group: AnswerGroup) -> str | None:
+    """The group's answer, if it is short enough to quote."""
+    answer = group.best.evidence.answer or "#"
+    return answer if not answer.startswith("#") and len(answer) <= _LONGEST_QUOTE and answer.isprintable() else None
+
+
 def _agreement(tally: Tally, leader: AnswerGroup) -> str:
-    answer = leader.best.evidence.answer or "#"
-    quotable = not answer.startswith("#") and len(answer) <= _LONGEST_QUOTE and answer.isprintable()
-    agree = f"{leader.size} of {len(tally.votes)} attempts agree" + (f" on {answer}" if quotable else "")
+    answer = _quoted(leader)
+    agree = f"{leader.size} of {len(tally.votes)} attempts agree" + (f" on {answer}" if answer else "")
     return agree + (", by reasoning and by a program" if len(leader.methods) > 1 else "")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from think2.answers.structured import ToolCall
+from think2.models.advice import is_small
 from think2.models.base import Message, message_text
 from think2.reasoning.calls.reading import attempt_of, read_value
 from think2.reasoning.policy import Rung
@@ -43,6 +44,11 @@ async def solve(
         options |= {"thinking": False, "tool_calls": "forbid"}
     elif faulty.tool_calls:
         messages += _refused_calls(faulty, prompts.fill("reply", "redo_call", faults=faults))
+    elif rung.is_reply and witness and witness.quantity and is_small(rung.model) and not query.schema:
+        # Shown its own reply, a small model copies the wrong figure again.
+        result = "; ".join(part.text for part in witness.parts or [witness.quantity])
+        asked = message_text(messages[last_turn(messages)])
+        messages = with_last_text(messages, f"{asked}\n\n{prompts.fill('reply', 'with_result', result=result)}")
     elif rung.is_reply:
         messages += follow_up(advice.shown or faulty.text, _request_for_reply(context, advice, faults))
     else:
