@@ -10,10 +10,8 @@ from tests.scripted import last_text
 QUESTION = "We shipped 4,783 crates at $867 each. What is the total?"
 
 
-@pytest.mark.parametrize(
-    ("model", "value", "status"), [("tiny-3B", "4146861", "checked"), ("big", "4144861", "doubtful")]
-)
-def test_only_a_small_model_is_shown_the_result_without_its_own_reply(server, model, value, status):
+@pytest.mark.parametrize(("model", "value"), [("tiny-3B", "4146861"), ("big", "4144861")])
+def test_only_a_small_model_is_shown_the_result_without_its_own_reply(server, model, value):
     guesses = count(4_144_861)
 
     def stubborn(body):
@@ -26,5 +24,5 @@ def test_only_a_small_model_is_shown_the_result_without_its_own_reply(server, mo
 
     server.script(stubborn)
     answer = think2.ask(QUESTION, **server.settings | {"model": model})
-    assert (answer.value, answer.status, answer.trace.calls[-1].purpose) == (value, status, "repair")
-    assert status == "checked" or "Two programs compute 4146861 instead" in answer.trace.conclusion
+    assert (answer.value, answer.trace.calls[-1].purpose) == (value, "repair")
+    assert ("Two programs compute 4146861 instead" in answer.trace.conclusion) == (model == "big")

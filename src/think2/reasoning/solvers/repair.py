@@ -49,6 +49,7 @@ async def solve(
         result = "; ".join(part.text for part in witness.parts or [witness.quantity])
         asked = message_text(messages[last_turn(messages)])
         messages = with_last_text(messages, f"{asked}\n\n{prompts.fill('reply', 'with_result', result=result)}")
+        options |= {"sample": None, "temperature": 0, "thinking": False}  # sampling garbles the digits
     elif rung.is_reply:
         messages += follow_up(advice.shown or faulty.text, _request_for_reply(context, advice, faults))
     else:
