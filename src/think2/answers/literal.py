@@ -17,7 +17,7 @@ from think2.text.prose import (
     is_placeholder,
 )
 
-_STRING = r"""[bBrRuU]?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+_STRING = r"""[bBrRuU]?(?:'(?>[^'\\\n]|\\.)*+'|"(?>[^"\\\n]|\\.)*+")"""
 _ATOM = re.compile(rf"{_STRING}|[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?|True|False|None|set\(\)")
 _BRACKET = re.compile(rf"""{_STRING}|[\[\](){{}}'"]""")
 _FENCE = re.compile(r"```(?:[\w+]*[ \t]*\n)?(.*?)(?:```|\Z)", re.DOTALL)

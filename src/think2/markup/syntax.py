@@ -13,14 +13,14 @@ from think2.markup.maths import to_mathml
 _DISPLAY = {"$$": "$$", "\\[": "\\]", "\\begin{": "\\end{"}
 _DISPLAY_LINES = 60
 _LINE_END = re.compile(r"[ \t]*\n")
-_GROUP = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]{0,80}+\}){0,80}+\}){1,200}+\}"
+_GROUP = r"\{(?>[^{}\n]|\{(?>[^{}\n]|\{[^{}\n]{0,80}+\}){0,80}+\}){1,200}+\}"
 # Every form has a longest length, so that a marker which never closes costs little.
 _FORMULA = re.compile(
-    r"\$\$(?P<dollars>(?:\\.|[^$\\]){1,3000}+)\$\$"
-    r"|\\\[(?P<brackets>(?:\\[^][]|[^\\]){1,3000}+)\\\]"
+    r"\$\$(?P<dollars>(?>\\.|[^$\\]){1,3000}+)\$\$"
+    r"|\\\[(?P<brackets>(?>\\[^][]|[^\\]){1,3000}+)\\\]"
     r"|(?P<environment>\\begin\{(?P<name>[a-z]{1,12}\*?)\}(?:(?!\\begin\{(?P=name)\}).){1,3000}?\\end\{(?P=name)\})"
-    r"|\\\((?P<round>(?:\\[^()]|[^\\]){1,1000}+)\\\)"
-    r"|\$(?P<dollar>(?:\\.|[^$\\\n]){1,1000}+)\$(?!\d)"
+    r"|\\\((?P<round>(?>\\[^()]|[^\\]){1,1000}+)\\\)"
+    r"|\$(?P<dollar>(?>\\.|[^$\\\n]){1,1000}+)\$(?!\d)"
     r"|(?P<bare>\\(?:boxed|sqrt|[dt]?frac" + _GROUP + ")" + _GROUP + ")",
     re.DOTALL,
 )

@@ -9,7 +9,7 @@ _CHECK_EVERY = 80
 _REPEATS = 3
 _MIN_SPAN = 480
 _MIN_SPAN_IN_DATA = 2000  # higher in code and numbers, where equal rows or 600 zeros are legitimate
-_DIGITS = re.compile(r"\d*+(?:[,. ]\d{3})*+(?:[,. ]\d{0,2})?")
+_DIGITS = re.compile(r"\d*+(?>[,. ]\d{3})*+(?:[,. ]\d{0,2})?")
 
 
 class LoopWatch:

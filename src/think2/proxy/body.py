@@ -17,7 +17,7 @@ from think2.web import Headers
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
 UPLOAD_SECONDS = 60
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_STRING = re.compile(rb'"[^"\\]*+(?>\\.[^"\\]*+)*+"?', re.DOTALL)
 
 
 async def read_body(receive: Receive, headers: Headers, limit: int) -> bytes:

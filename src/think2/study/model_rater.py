@@ -65,7 +65,7 @@ class ModelRater:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(min(concurrency, len(pairs))):
                     workers.create_task(work())
-        except* Think2Error as failures:
+        except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         return progress
 

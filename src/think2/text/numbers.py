@@ -30,7 +30,7 @@ class Number:
 _BEFORE_DIGITS = re.compile(
     rf"(?:(?<!\d)[eE]|[^\W\deE{UNSPACED}]|(?<=[^\W\d]|[.)])\.)(?=\d)|(?<=\d)[eE](?=[-+]?\d\w*[a-f])"
 )
-_VERSION = re.compile(r"(?<![\d.])(?!\d{1,3}(?:\.\d{3})+(?![\d.]))\d++(?:\.\d++){2,}+")
+_VERSION = re.compile(r"(?<![\d.])(?!\d{1,3}(?:\.\d{3})+(?![\d.]))\d++(?>\.\d++){2,}+")
 _GLYPH = re.compile(r"(?:(?<![\d.,])\d{1,3} ?)?[¼½¾⅓⅔⅛]")
 _HAN_DIGITS = str.maketrans("零〇一二两兩三四五六七八九", "0012223456789")
 _HAN = re.compile(r"(?<!\d)[零〇一二两兩三四五六七八九十][零〇一二两兩三四五六七八九十百千万萬亿億]{0,20}")

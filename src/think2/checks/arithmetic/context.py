@@ -14,7 +14,7 @@ _OTHER_ARITHMETIC = re.compile(
 )
 _SPLIT_NUMBER = re.compile(r"\d, \d{3}(?!\d)")  # 14, 400
 # What follows `39 * 240 = 39 * 200` when that is the first of several partial products.
-_FIRST_PART = re.compile(r" ?= ?-?\d++(?:[,.]\d++)*+[,;] (?:and |plus )?\d[\d,.]*+ ?[*×+]")
+_FIRST_PART = re.compile(r" ?= ?-?\d++(?>[,.]\d++)*+[,;] (?:and |plus )?\d[\d,.]*+ ?[*×+]")
 _CLOCK = re.compile(r"\d ?(?:[ap]\.?m\b|o['’]clock)|\b(?:noon|midnight|clock)\b", re.IGNORECASE)
 _MODULUS = re.compile(r"(?:mod(?:ulo)?|divided by)[ {}$\\(]{0,4}(\d{1,9})", re.IGNORECASE)
 _VERDICT = (

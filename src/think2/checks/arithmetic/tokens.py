@@ -38,19 +38,19 @@ _PATTERN = re.compile(
     rf"""
     (?P<note><<[^<>\n]{{1,300}}>>)
   | (?P<code>`[^`\n]{{1,300}}`)
-  | (?P<moment>\d++(?:(?::\d++)++|/\d\d?/(?:19|20)\d\d\b|\ :\ (?=\d)) | \d{{4}}-\d\d-\d\d)
+  | (?P<moment>\d++(?:(?>:\d++)++|/\d\d?/(?:19|20)\d\d\b|\ :\ (?=\d)) | \d{{4}}-\d\d-\d\d)
   | (?P<number>(?P<currency>(?:\\?\$|[€£¥₹])\ ?)?
-        (?P<digits>\d++(?:(?:{_GROUP_SEPARATOR}|\.)\d++)*+(?:[eE][-+]?\d{{1,3}}\b)?
+        (?P<digits>\d++(?>(?:{_GROUP_SEPARATOR}|\.)\d++)*+(?:[eE][-+]?\d{{1,3}}\b)?
         | (?<![\w.)])\.\d++ | [½⅓⅔¼¾⅕⅛]))
   | (?P<short_fraction>\\[dt]?frac\ ?\d\d)
   | (?P<wrapper>\\(?:text(?:bf|it|rm)?|math(?:rm|bf|it)|boxed|mbox|fbox|bm)\ ?\{{)
   | (?P<display>\$\$|\\\[|\\\]|\\(?:begin|end)\{{[a-zA-Z*]{{1,20}}\}})
-  | (?P<newline>(?:\r?\n|\\\\(?![a-zA-Z()\[\]$%])|\\n(?![a-z]))(?:\s|&|\\q?quad\b)*+)
+  | (?P<newline>(?:\r?\n|\\\\(?![a-zA-Z()\[\]$%])|\\n(?![a-z]))(?>\s|&|\\q?quad\b)*+)
   | (?P<ignored>[^\S\n]++|\\[,;:!\ ()$]|\\?\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-zA-Z])|[$€£¥₹&~]
         | °[CF]?|\^\{{?\\circ\}}?)
   | (?P<stars>\*\*)
   | (?P<phrase>(?:divided|multiplied)\ by\b|is\ equal\ to\b|per\ ?cent\b)
-  | (?P<word>[^\W\d_²³½⅓⅔¼¾⅕⅛]++(?:['’-][^\W\d_]{{2,}}+|['’][^\W\d_]?)*+)
+  | (?P<word>[^\W\d_²³½⅓⅔¼¾⅕⅛]++(?>['’-][^\W\d_]{{2,}}+|['’][^\W\d_]?)*+)
   | (?P<symbol>\\{{1,2}}[a-zA-Z]++|\\%|[=!<>]=++|=>|->|\.{{2,}}+|(?s:.))
     """,
     re.VERBOSE,
@@ -80,7 +80,7 @@ _MEANINGS = {
     for spelling in spellings
 }
 _VULGAR_FRACTIONS = {"½": "12", "⅓": "13", "⅔": "23", "¼": "14", "¾": "34", "⅕": "15", "⅛": "18"}
-_CLOSING_DOLLAR = re.compile(r"(?:\\\$|[^$\n]){1,300}+\$(?!\d)(?! \d)")
+_CLOSING_DOLLAR = re.compile(r"(?>\\\$|[^$\n]){1,300}+\$(?!\d)(?! \d)")
 _CONTINUATION = re.compile(r"[=+×÷≈]|\\(?:times|cdot|div|approx|pmod)\b")
 # "Total cost = 3 * 4", then "Total cost = 12". A name in lower case alone may be a variable that is assigned again.
 _RESTATED = re.compile(

@@ -20,7 +20,7 @@ Source = str | os.PathLike[str]
 """A string is the document's text. A path is read."""
 
 _FILE_NAME = re.compile(r"\S{1,300}\.(?:md|txt|pdf|docx?|pptx|xlsx|html?|[ct]sv|json)", re.IGNORECASE)
-_HTML_START = re.compile(r"(?is)(?:[\s\ufeff]|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html)[\s>]")
+_HTML_START = re.compile(r"(?is)(?>[\s\ufeff]|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html)[\s>]")
 _SNIFFED_BYTES = 4096
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password. Save it as an unprotected .docx, .pptx or .xlsx",

@@ -10,7 +10,7 @@ from think2.text.delimited import BAD_QUOTES, DELIMITERS, read_rows, stated_deli
 
 _SAMPLE_ROWS = 200
 _OTHER_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
-_DECIMAL = re.compile(r"""[^\w,;"]*+\d++(?:[.'\s]\d{3})*+,\d++[^\d,;"]*+""")
+_DECIMAL = re.compile(r"""[^\w,;"]*+\d++(?>[.'\s]\d{3})*+,\d++[^\d,;"]*+""")
 _HEADER_START = re.compile(r"(?![{\[<#|])[^,;\n]*+(?:(?<!\d)[,;]\S|[,;][^\s\d])")
 """Matches a CSV header: not JSON or markup, and the first comma or semicolon is not in a number or before a space."""
 

@@ -22,7 +22,7 @@ BUILT_IN = {
 """Built-in formats, which a file need not declare, that the converter lacks or reads as a full date."""
 
 _LITERAL = r'"[^"]*"|\[[^\]]*\]|[\\_*].'
-_SECTION = re.compile(rf"(?:^|;)((?:{_LITERAL}|[^;])*+)")
+_SECTION = re.compile(rf"(?:^|;)((?>{_LITERAL}|[^;])*+)")
 _NOT_SHOWN = re.compile(r"\[[^\]]*\]|[_*].")
 _COLOUR = re.compile(r"\[[A-Za-z]{3}")
 _SIGNS = set("-−–(<▲△▼▽↓")

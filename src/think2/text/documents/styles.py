@@ -16,8 +16,8 @@ _BOX = re.compile(
     r"\s*:\s*+(?!(?:inline|none|static|baseline|0[a-z]*)\s*(?:[;!]|$))"
 )
 _WIDE_SCREEN = re.compile(r"\s*@media(?!.*(?:print|max-width)).*min-width", re.DOTALL)
-_NAME = re.compile(r"[.#]?(?:[\w-]|\\.)++")
-_PLAIN_SELECTOR = re.compile(rf"(?:{_NAME.pattern}|[\s>])++")
+_NAME = re.compile(r"[.#]?(?>[\w-]|\\.)++")
+_PLAIN_SELECTOR = re.compile(rf"(?>{_NAME.pattern}|[\s>])++")
 _MAX_RULE_CHARS = 2000
 _COMMON_CLASSES = ".line-through,.text-decoration-line-through{text-decoration:line-through}"
 """Strike-through classes of Tailwind and Bootstrap, whose style sheets are seldom embedded in the page."""
