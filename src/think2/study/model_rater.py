@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from think2.errors import ContextOverflowError, Think2Error
+from think2.errors import ContextOverflowError
 from think2.models.base import Model, Request
 from think2.models.completion import complete
 from think2.models.opening import load_model
