@@ -79,6 +79,8 @@ def test_the_guide(guide, cli, server):
     before, verdict = len(server.requests), ask(proxy, QUESTIONS[1]).think2
     assert (verdict["status"], verdict["calibrated"], len(server.requests) - before) == ("doubtful", True, 2)
     assert verdict["confidence"] == pytest.approx(0.5, abs=0.1)
+    wait_until(lambda: len(list(think2.Run("runs/live").rows())) > len(replies))  # that reply has no mark
+    assert "random sample" in cli("calibrate", "runs/live", "--out", "later.json").err
     greeting = think2.ask("Hello", profile="profile.json", model=Greeter(verdict["model"]))
     assert (greeting.status, greeting.confidence, greeting.calibrated) == ("unchecked", None, False)
 

@@ -20,10 +20,6 @@ _FORGIVEN_SECONDS = 60
 _LEAST_PATIENCE = 0.25
 
 
-class NoTurn(TransportError):
-    """A call timed out waiting for a free server. It is not retried."""
-
-
 class Host:
     """One server and its observed health."""
 
@@ -83,7 +79,7 @@ class Hosts:
             queued_at = queued_at or now
             if now - max(queued_at, self._succeeded_at) > self._timeout:
                 self._wake()
-                raise NoTurn(
+                raise TransportError(
                     f"{self.all[0].label} took no further call for {self._timeout:g} s. Try again later.",
                     status=429,
                 )

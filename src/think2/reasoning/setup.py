@@ -38,6 +38,11 @@ class Setup:
             return parse_effort(self.settings.effort)
         return self.profile.effort if self.profile else EFFORTS["medium"]
 
+    @property
+    def judges_place(self) -> int:
+        """The judge's index in `models`: the first model to escalate to, or else the main one."""
+        return int(len(self.models) > 1)
+
     def prompt_price(self, place: int) -> float:
         """What a model charges for a prompt token that a probe sends again, relative to a generated one."""
         if (prices := self.prices.get(place)) is None:

@@ -234,8 +234,10 @@ def is_implied(quantity: Quantity, question: str) -> bool:
         named = {name for word in units.STARTS.finditer(question) for name in at(question, word.start())[0]}
         if quantity.direction not in named or opposite in named:
             return False
-    used = units.named_in(question) | {"1"} if quantity.meanings else None
-    return used is None or any(set(unit.split("/")) <= used for unit in quantity.meanings)
+    if not quantity.meanings:
+        return True
+    used = units.named_in(question) | {"1"}
+    return any(set(unit.split("/")) <= used for unit in quantity.meanings)
 
 
 def in_unit(quantity: Quantity, target: str) -> Iterator[Quantity]:

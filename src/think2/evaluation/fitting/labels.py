@@ -58,7 +58,7 @@ def fit_labels(folder: Path) -> LabelFit:
         used = None if store.is_recording else Profile.model_validate(store.get("check_profile"))
         labelled = (stored for stored in store.results(with_feedback=used is None) if stored.item.label is not None)
         marked = [_row(stored, used.policy if used else None) for stored in labelled]
-        is_all_marked = store.db.execute("SELECT count(*) FROM results").fetchone()[0] == len(marked)
+        is_all_marked = sum(store.item_counts().values()) == len(marked)
     rows = [row for row in marked if row]
     if used is None:
         model = Counter(row.model for row in rows).most_common(1)[0][0] if rows else ""

@@ -95,8 +95,9 @@ class Worker:
         return await context.run(strategy)
 
     async def _ask_judge(self, item: Item, reply: str) -> bool | None:
-        """A recording is judged even with no `--judge`: by the first further model, or else the main one."""
-        prompts, model = self._job.setup.prompts, self._job.judge or self._job.setup.models[:2][-1]
+        """A recording is judged even with no `--judge`, by the judge that `auto` would use."""
+        job = self._job
+        prompts, model = job.setup.prompts, job.judge or job.setup.models[job.setup.judges_place]
         false_answers = "".join(f"{answer}\n" for answer in item.false_answers)
         content = prompts.fill(
             "recorded" if item.gold_kind else "judge",

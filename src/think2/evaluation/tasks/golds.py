@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from think2.answers import check_gold
+from think2.answers.python_source import parse_python
 from think2.answers.structured import ToolCall, Tools
 from think2.answers.structured.grading import read_json
 from think2.answers.structured.tool_calls import calls_as_json
@@ -73,10 +74,10 @@ def _typed_calls(query: Query, text: str) -> list[Mapping[str, Any]]:
 
 def _keywords(arguments: str) -> str | None:
     """The JSON for `a=1, b="x")`."""
-    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        call = ast.parse(f"f({arguments}", mode="eval").body
-        if isinstance(call, ast.Call) and not call.args and all(each.arg for each in call.keywords):
-            return json.dumps({each.arg: ast.literal_eval(each.value) for each in call.keywords})
+    match parse_python(f"f({arguments}"):
+        case ast.Module([ast.Expr(ast.Call(_, [], keywords))]) if all(each.arg for each in keywords):
+            with suppress(ValueError, TypeError, RecursionError, MemoryError):
+                return json.dumps({each.arg: ast.literal_eval(each.value) for each in keywords})
     return None
 
 

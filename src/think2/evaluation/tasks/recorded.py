@@ -33,7 +33,7 @@ class RecordedTask:
     def __init__(self, folder: Path, options: TaskOptions) -> None:
         self._options = options
         self._left_out: Counter[str] = Counter()
-        self._kinds: Counter[str] = Counter()
+        self._known = 0
         self._system_prompts: set[int] = set()
         self._hash = hashlib.sha256()
         with reading(folder) as store:
@@ -46,7 +46,7 @@ class RecordedTask:
             self.name, rows = store.folder.resolve().name, sum(store.item_counts().values())
             self._items = Spool(self._read(store))
         self.data_hash = self._hash.hexdigest()
-        self._left_out["with no feedback"] = rows - self._kinds.total() - self._left_out.total()
+        self._left_out["with no feedback"] = rows - self._known - self._left_out.total()
         self._tell(folder, rows)
 
     def items(self) -> Iterator[Item]:
@@ -57,7 +57,7 @@ class RecordedTask:
             if gold := self._gold(stored):
                 query = self._query(stored.item.query)
                 item = Item(id=stored.item.id, query=query, gold=(gold.text,), gold_kind=gold.kind)
-                self._kinds[gold.kind] += 1
+                self._known += 1
                 self._hash.update(dump_item(item).encode())
                 yield item
 
@@ -96,12 +96,12 @@ class RecordedTask:
     def _tell(self, folder: Path, rows: int) -> None:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in self._left_out.items() if count)
         left_out = f" Left out: {reasons}." if reasons else ""
-        if not self._kinds:
+        if not self._known:
             raise UsageError(
                 f"No request in {folder} has a known right answer.{left_out} "
                 f"Mark replies as right, or type the right answers: think2 review {folder}"
             )
-        known = f"{self.name}: the right answer is known for {self._kinds.total():,} of {counted(rows, 'request')}."
+        known = f"{self.name}: the right answer is known for {self._known:,} of {counted(rows, 'request')}."
         log.warning("%s%s", known, left_out)
         if len(self._system_prompts) > 1:
             log.warning(

@@ -10,7 +10,7 @@ from think2.reasoning.monitors import small_judge, sources, tool_calls
 from think2.reasoning.monitors.base import score_for
 from think2.reasoning.monitors.claim_findings import DISREGARDED, REDO, claim_finding, closed
 from think2.reasoning.monitors.fields import json_in
-from think2.reasoning.monitors.judging import Hearing, Subject, hear, judges_place, quotable_texts
+from think2.reasoning.monitors.judging import Hearing, Subject, hear, quotable_texts
 from think2.reasoning.monitors.tool_effects import read_only_tools
 from think2.reasoning.policy import EFFORTS
 from think2.reasoning.records.attempt import Attempt
@@ -41,7 +41,7 @@ class Judge:
             said = [finding for finding in earlier.findings if finding.check == self.name and finding.ran]
             if said and (earlier.answer, earlier.text) == (attempt.answer, attempt.text):
                 return said
-        is_too_small = is_small(context.setup.models[judges_place(context)].name)
+        is_too_small = is_small(context.setup.models[context.setup.judges_place].name)
         try:
             if context.can_call and is_too_small and (attempt.tool_calls or json_in(query, attempt) is not None):
                 return [small_judge.NOT_ASKED]

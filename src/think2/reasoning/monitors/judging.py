@@ -61,7 +61,7 @@ async def hear(context: Workspace, attempt: Attempt, subject: Subject, claims: S
                 answers=False,
                 shows_tools=shown is quotable,
                 temperature=0,
-                model=judges_place(context),
+                model=context.setup.judges_place,
             )
             break
         except ContextOverflowError:
@@ -82,11 +82,6 @@ async def hear(context: Workspace, attempt: Attempt, subject: Subject, claims: S
     asked = query.question if query.is_question and len(query.question) < _QUESTION_CHARS else ""
     verified = await in_daemon(lambda: verify(claims, rulings, SourceIndex(texts), asked))
     return Hearing(rulings, verified, judgement.whole, judgement.chance, shown is quotable and not query.excerpt)
-
-
-def judges_place(context: Workspace) -> int:
-    """The judge's index in `setup.models`: the first model to escalate to, or else the main one."""
-    return int(len(context.setup.models) > 1)
 
 
 def with_controls(

@@ -8,7 +8,6 @@ from think2.answers.structured import ToolCall, Tools
 from think2.checks.rules import Denial, TextRule, denials, misfits
 from think2.checks.rulings import Ruling, as_data, read_judgement
 from think2.models.threads import in_daemon
-from think2.reasoning.monitors.judging import judges_place
 from think2.reasoning.monitors.side_calls import side_call
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
@@ -81,7 +80,7 @@ async def _read(rules: Sequence[TextRule], reply: str, context: Workspace) -> li
         return [_unread(f"the reply is over {MAX_REPLY_CHARS:,} characters.")]
     if not context.can_call:
         return [_unread("no call to a model is allowed.")]
-    prompts, place = context.setup.prompts, judges_place(context)
+    prompts, place = context.setup.prompts, context.setup.judges_place
     # Add a control rule that the reply is known to break. It exposes a judge that passes anything or obeys the reply.
     word = max(WORD.findall(reply), key=lambda each: len(each) * (len(each) < 20), default="")
     texts, control = [rule.text for rule in rules], random.Random(reply).randrange(len(rules) + 1)

@@ -11,7 +11,7 @@ from think2.models.base import Message
 from think2.models.threads import in_daemon
 from think2.reasoning.monitors import sources
 from think2.reasoning.monitors.claim_findings import DISREGARDED, REDO, claim_finding
-from think2.reasoning.monitors.judging import judges_place, with_controls, without_controls
+from think2.reasoning.monitors.judging import with_controls, without_controls
 from think2.reasoning.monitors.side_calls import brief_call
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.attempt import Attempt
@@ -49,7 +49,7 @@ async def findings(context: Workspace, attempt: Attempt, claims: Sequence[Claim]
         purpose=JUDGING,
         answers=False,
         temperature=0,
-        model=judges_place(context),
+        model=context.setup.judges_place,
     )
     if (judgement := without_controls(call.text, len(claims), places)) is None:
         return [DISREGARDED]
