@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
+from think2.text.caching import cached_if_short
 from think2.text.prose import MAX_STATEMENT_CHARS
 from think2.text.sentences import sentence_end
 from think2.text.tables import WORD_END, WORD_START, any_of, table
@@ -55,8 +56,7 @@ _OTHER_LANGUAGES = (
 
 
 @cache
-def _phrases(kind: str, *, other_languages: bool) -> re.Pattern[str]:
-    noun = _NOUNS.get(kind, r"(?:answer|(?<=final )result)")
+def _phrases(noun: str, *, other_languages: bool) -> re.Pattern[str]:
     return re.compile(
         rf"(?<![a-z])(?P<final>final[ _])?{noun}{_QUALIFIER}{_BOLD}(?: {_VERB}|(?: \([\w ]{{1,30}}\))?{_BOLD} ?[:：=])"
         rf"|^[ #*_\d.]{{0,10}}(?P<heading>final )?{noun}{_BOLD}[ \t]{{0,9}}(?=\n)"
@@ -66,6 +66,7 @@ def _phrases(kind: str, *, other_languages: bool) -> re.Pattern[str]:
     )
 
 
+_USUAL_NOUN = r"(?:answer|(?<=final )result)"
 _NOUNS = {
     "literal": r"(?:answer|output|(?<=final )result|return value)",
     "choice": r"(?:answer(?: choice| option)?|(?:(?<=correct )|(?<=best )|(?<=final ))(?:option|choice))",
@@ -129,13 +130,18 @@ def _holds(mark: Mark, following: Mark | None) -> bool:
     return following is not None and following.start < mark.end and (following.enclosed or mark.enclosed)
 
 
-def _phrase_marks(reply: str, kind: str) -> Iterator[Mark]:
+@cached_if_short  # one reply is read as several kinds, most of which share their phrases
+def _find_phrases(reply: str, noun: str) -> tuple[re.Match[str], ...]:
     folded = reply.casefold()
     other = _OTHER_CUE.search(folded)
     if not (cues := [cue.start() for cue in (_PHRASE_CUE.search(folded), other) if cue]):
-        return
+        return ()
     earliest = min(cues) - _BEFORE_CUE - (len(folded) - len(reply))  # folding makes "ß" two letters
-    phrases = list(_phrases(kind, other_languages=bool(other)).finditer(reply, max(0, earliest)))[-MAX_MARKS:]
+    return tuple(_phrases(noun, other_languages=bool(other)).finditer(reply, max(0, earliest)))[-MAX_MARKS:]
+
+
+def _phrase_marks(reply: str, kind: str) -> Iterator[Mark]:
+    phrases = list(_find_phrases(reply, _NOUNS.get(kind, _USUAL_NOUN)))
     for previous, quoted in pairwise(phrases[:] if kind == "literal" else []):
         if _INSIDE_A_STRING.fullmatch(reply, previous.end(), quoted.start()):
             phrases.remove(quoted)

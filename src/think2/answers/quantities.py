@@ -53,9 +53,15 @@ def with_unit_of_working(quantity: Quantity, reply: str, question: str) -> Quant
     numerals = list(NUMERAL.finditer(plain_numerals(reply[-MAX_STATEMENT_CHARS:])))
     # The last with this value is the answer itself, and the one before it is where it was worked out.
     is_last = bool(numerals) and numerals[-1][0] == quantity.value
-    said = (quantity_at(numerals, index, reply) for index in reversed(range(len(numerals) - is_last)))
+    places = (index for index in reversed(range(len(numerals) - is_last)) if _may_be(numerals[index], quantity.value))
+    said = (quantity_at(numerals, index, reply) for index in places)
     worked = next(islice((each for each in said if each and each.value == quantity.value), not is_last, None), None)
     return worked if worked and not (worked.bound or worked.rest or is_implied(worked, question)) else quantity
+
+
+def _may_be(numeral: re.Match[str], value: str) -> bool:
+    """A quick test that spares reading the whole quantity: plain digits give no other whole number."""
+    return not (value.isdecimal() and numeral[0].isdecimal()) or numeral[0].lstrip("0") == value.lstrip("0")
 
 
 def is_opposite(reply: str, golds: Iterable[str]) -> bool:

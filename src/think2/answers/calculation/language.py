@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from think2.text.numerals import in_decimals
 from think2.text.tables import WORD_END, WORD_START, any_of, spellings, table
-from think2.text.words import UNSPACED
+from think2.text.words import UNSPACED, WORD
 
 _LETTER = rf"[^\W\d{UNSPACED}]"
 _PLACEHOLDER = re.compile(r"\{(\w)\}")
@@ -35,7 +35,9 @@ class Language:
 
     @cached_property
     def cues(self) -> frozenset[str]:
-        return frozenset([*self.signs, *(form.words[0] for form in self.forms)])
+        """The longest word of each operator and form."""
+        phrases = [*self.signs, *(" ".join(form.words) for form in self.forms)]
+        return frozenset(max(WORD.findall(phrase), key=len, default="") for phrase in phrases)
 
     @property
     def mark(self) -> str:
@@ -45,10 +47,6 @@ class Language:
     @property
     def weekdays(self) -> tuple[str, ...]:
         return _locale(self.code)[1]
-
-    def may_ask(self, lowered: str) -> bool:
-        """A quick test for a question with no sign in it: it needs an operator's word or a form's longest word."""
-        return any(map(lowered.__contains__, self.cues))
 
     def cores(self, question: str) -> Iterator[tuple[str, bool]]:
         """Yields the question as each opening phrase is stripped, and whether it explicitly asked to calculate."""

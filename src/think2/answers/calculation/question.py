@@ -10,6 +10,7 @@ from think2.answers.calculation.result import Calculation, NumberResult
 from think2.text import units
 from think2.text.numerals import plain_numerals
 from think2.text.sentences import iter_sentence_spans
+from think2.text.words import WORD
 
 MAX_QUESTION_CHARS = 300
 MAX_WORDS = 18
@@ -55,8 +56,8 @@ def _calculate(question: str) -> Calculation | None:
     text = plain_numerals(re.sub(r"(?<=\d)!(?= ?[?.=])", " factorial", question)).translate(_TYPOGRAPHY)
     if not re.search(r"\d", text):
         return None
-    lowered, has_sign = text.lower(), _MAY_BE_SIGN.search(text)
-    possible = (language for language in languages() if has_sign or language.may_ask(lowered))
+    words, has_sign = set(WORD.findall(text.lower())), _MAY_BE_SIGN.search(text)
+    possible = (language for language in languages() if has_sign or not language.cues.isdisjoint(words))
     return next(filter(None, (found for language in possible for found in _readings(text, language))), None)
 
 

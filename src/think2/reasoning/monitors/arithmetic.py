@@ -114,7 +114,9 @@ def _figures(text: str) -> set[Fraction]:
 
 
 def _works_out_answer(query: Query, attempt: Attempt) -> bool:
-    results = {result.replace(",", "") for result in _STEP.findall(attempt.text[-_SCANNED_CHARS:])}
+    text = attempt.text[-_SCANNED_CHARS:]
+    has_result = "=" in text or "≈" in text or "\\approx" in text
+    results = {result.replace(",", "") for result in _STEP.findall(text)} if has_result else ()
     if query.kind != "number" or attempt.value is None:
         return bool(results)
     return any(same_answer(result, attempt.value, "number") for result in results)
