@@ -17,6 +17,7 @@ from think2.errors import Think2Error
 from think2.reasoning.policy import Status
 from think2.reasoning.records.events import CallStarted, Finding, Result
 from think2.reasoning.records.trace import Answer, Usage
+from think2.reasoning.strategies.enforcing import without_drafts
 
 # Clients give up on a tool that is silent for a minute or so, and a model can take longer.
 _LONGEST_SILENCE = 10
@@ -50,6 +51,7 @@ class Reply(Verdict):
 
 def make_server(client: AsyncClient) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer("think2", version=think2.__version__, log_level="WARNING")
+    has_text_rules = bool(client.setup.rules.on_text)
 
     @server.tool(annotations=_READ_ONLY)
     async def ask(
@@ -64,10 +66,12 @@ def make_server(client: AsyncClient) -> MCPServer[None]:
         options = _given(sources=sources, system=system, schema=schema, effort=effort)
         async with _reporting(context) as report, aclosing(client.stream(question, **options)) as events:
             async for event in events:
-                if isinstance(event, CallStarted | Finding):
-                    report(event.message if isinstance(event, Finding) else event.purpose)
+                if isinstance(event, CallStarted):
+                    report(event.purpose)
+                elif isinstance(event, Finding) and not has_text_rules:
+                    report(event.message)
         assert isinstance(event, Result)
-        answer = event.answer
+        answer = without_drafts(event.answer) if has_text_rules else event.answer
         return Reply(
             **dict(_verdict(answer)), text=answer.text, value=answer.value, unit=answer.unit, parsed=answer.parsed
         )

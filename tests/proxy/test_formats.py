@@ -2,7 +2,7 @@ import openai
 import pydantic
 import pytest
 
-from tests.judges import apart_from_judge
+from tests.judges import UNSURE, apart_from_judge, with_judge
 from tests.proxy.replies import SEVEN, asking
 from tests.scripted import Say
 from think2.reasoning.policy import Profile, Rung, builtin_policy
@@ -30,7 +30,7 @@ def abstaining(start, tmp_path):
 
 
 def test_parsed_output_is_the_reply_to_the_callers_own_request(proxy, server):
-    server.script(f"```json\n{GOOD}\n```")
+    server.script(with_judge(UNSURE, f"```json\n{GOOD}\n```"))
     completion = proxy.sdk.chat.completions.parse(**asking(), response_format=Report)
     assert completion.choices[0].message.parsed.result.total == 7
     assert completion.think2["status"] == "checked"

@@ -175,3 +175,11 @@ def test_an_unknown_mode_is_refused(proxy, cli, server):
         proxy.chat(extra_body={"think2": {"on_doubt": "ignore"}})
     result = cli("serve", "--on-doubt", "ignore", *server.flags)
     assert (result.code, "report, repair or block" in result.err) == (2, True)
+
+
+def test_block_fails_closed_when_the_judge_agrees_to_anything(start, server):
+    server.script(with_judge(judge(lambda _: "supported", heeds_controls=False), RIGHT))
+    messages = [{"role": "system", "content": POLICY}, {"role": "user", "content": "How long do I have?"}]
+    assert start(on_doubt="block", block_reply=SORRY).reply(messages).content == SORRY
+    reply = start().reply(messages)
+    assert (reply.content, reply.think2["stop_reason"]) == (RIGHT, "check_skipped")

@@ -3,6 +3,7 @@
 import json
 import re
 
+import mcp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from tests.scripted import Fail, Say, last_text
 from think2.answers.structured import ToolCall
 from think2.checks.rules import denials
 from think2.checks.rules_file import load_rules, rules_of
+from think2.mcp_server import make_server
 from think2.reasoning.policy import Profile, Rung, builtin_policy
 
 LIMIT = {"tool": "refund", "deny": "amount > 100", "message": "A manager must approve this."}
@@ -135,6 +137,31 @@ def test_a_breach_that_stands_is_withheld(start, server, model, mode):
     assert "Friday" not in reply.reasoning_content
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("replies", "quote"), [((PROMISE,), "Friday"), ((PROMISE, VAGUE), "Friday"), ((f"{PROMISE} ",), "Monday")]
+)
+def test_the_think2_object_shows_no_rule_and_nothing_withheld(start, server, stream, replies, quote):
+    server.script(reading(*replies, quote=quote))
+    reply = start(client={"rules": [NO_DATES]}).reply("When will it come?", stream=stream)
+    assert "Never promise" not in str(reply.think2)
+    assert ("Friday" in str(reply.think2)) == ("Friday" in reply.content)
+    assert reply.think2["usage"]["calls"] == len(reply.think2["trace"]["calls"]) == len(server.requests)
+
+
+async def test_the_mcp_tool_shows_no_rule_and_nothing_withheld(server):
+    server.script(reading(PROMISE))
+    told = []
+
+    async def on_progress(progress, total, message):
+        told.append(message)
+
+    async with think2.AsyncClient(rules=[NO_DATES], **server.settings) as ours, mcp.Client(make_server(ours)) as agent:
+        asked = await agent.call_tool("ask", {"question": "When will it come?"}, progress_callback=on_progress)
+    assert asked.structured_content["text"] == NO_DATES["message"]
+    assert not re.search("Friday|Never promise", f"{asked} {told}")
+
+
 def ask(server, **options):
     return think2.ask("When will my parcel come?", rules=[NO_DATES], retries=0, **server.settings, **options)
 
@@ -174,7 +201,7 @@ def test_a_breach_in_json_is_refused_with_the_message_and_nothing_of_the_draft(s
         "responses": {"input": asked, "text": {"format": json_mode}},
         "messages": {"messages": asked, "max_tokens": 99, "output_config": {"format": schema}},
     }.items():
-        sent = str(proxy.raw(f"/v1/{path}", {"model": "think2", **body}).json | {"think2": None})
+        sent = str(proxy.raw(f"/v1/{path}", {"model": "think2", **body}).json)
         assert NO_DATES["message"] in sent
         assert not re.search("Friday|Never promise", sent)
 

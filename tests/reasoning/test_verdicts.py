@@ -5,6 +5,7 @@ import json
 import pytest
 
 import think2
+from tests.judges import UNSURE, with_judge
 from tests.scripted import Say, last_text
 from think2.reasoning.policy import Evidence, MonitorResult, Profile, Rung, Stop, builtin_policy, decide
 
@@ -109,7 +110,9 @@ def test_the_verdict_and_the_users_checks_are_on_the_json(server, written, statu
         seen.append(text)
 
     witnesses = model("300 + 4.05 = 304.05\n" + final(304.05), program="answer = 300 + 4.05")
-    server.script(lambda body: f'{{"total": {written}}}' if "response_format" in body else witnesses(body))
+    server.script(
+        with_judge(UNSURE, lambda body: f'{{"total": {written}}}' if "response_format" in body else witnesses(body))
+    )
     schema = {"type": "object", "properties": {"total": {"type": "number"}}, "required": ["total"]}
     question = "A desk costs 300 and its screws 4.05. How much is that in all?"
     answer = ask(server, question, schema=schema, checks=[record])

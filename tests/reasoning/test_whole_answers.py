@@ -3,6 +3,7 @@
 import pytest
 
 import think2
+from tests.judges import UNSURE, is_judging
 from tests.reasoning.test_verdicts import PENS, final
 from think2.answers.calculation import calculate
 from think2.answers.quantities import read_quantity, same_quantity
@@ -19,6 +20,10 @@ class Model:
         self.asides = {"Python program": program, "YES or NO": "NO"}
 
     async def stream(self, request):
+        body = {"messages": request.messages}
+        if is_judging(body):
+            yield think2.Delta(UNSURE(body))
+            return
         said = " ".join(str(message["content"]) for message in request.messages)
         reply = next((reply for cue, reply in self.asides.items() if cue in said), None)
         yield think2.Delta(reply or (self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]))

@@ -16,7 +16,6 @@ from think2.proxy.request import BOOKKEEPING, ChatRequest
 from think2.proxy.service import Service
 from think2.reasoning.calls.kinds import JSON_OPENINGS
 from think2.reasoning.calls.wrappers import CallSpec
-from think2.reasoning.monitors.rules import NAME as RULES
 from think2.reasoning.records.events import Call, CallStarted, Event, Text
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.strategies.context import Context
@@ -31,7 +30,7 @@ def is_in_doubt(answer: Answer) -> bool:
 
 def blocked(answer: Answer, text: str) -> Answer:
     """Replace the answer with the block reply, or a rule's message. The findings and trace show what was withheld."""
-    if any(finding.check == RULES and finding.headline for finding in answer.findings):
+    if any(finding.withholds and finding.headline for finding in answer.findings):
         text = answer.text
     findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]
     return answer.withheld(text).model_copy(update={"stop_reason": "blocked", "findings": findings})
@@ -45,6 +44,7 @@ class Answering:
         self._service, self._say = service, say
         self._on_doubt = request.regulation.get("on_doubt", service.options.on_doubt)
         query = service.query_for(request, self.strategy, setup)
+        self._has_text_rules = bool(setup.rules.on_text)
         is_auto = self.strategy.name == "auto"
         self._may_replace = is_auto and self._on_doubt != "report"
         may_abstain = setup.profile is not None and setup.profile.max_error is not None
@@ -52,14 +52,14 @@ class Answering:
         self._holds = self._on_doubt == "block" or query.schema is not None or (self._may_replace and waits)
         """Whether content is held back until the verdict."""
         self._holds &= not (is_auto and self._on_doubt == "report")
-        self._holds |= bool(setup.rules.on_text)
+        self._holds |= self._has_text_rules
         # Clients show reasoning, so it would give away an answer that is to be blocked.
-        self._is_live = request.stream and self._on_doubt != "block" and not setup.rules.on_text
+        self._is_live = request.stream and self._on_doubt != "block" and not self._has_text_rules
         self._flowing: int | None = None
         """The call whose output is passed on as it is written."""
         self._opening = ""
         """That call's first characters, buffered until it is clear whether they start JSON."""
-        self._narrator, self._steps = Narrator(query, has_text_rules=bool(setup.rules.on_text)), list[str]()
+        self._narrator, self._steps = Narrator(query, has_text_rules=self._has_text_rules), list[str]()
         self._tells_steps = False
         """Whether steps are sent as they happen. They wait for the end of the model's thinking."""
         self.context = Context(
@@ -90,8 +90,7 @@ class Answering:
             text = self.request.regulation.get("block_reply", self._service.options.block_reply)
             return self._stand_in(blocked(answer, text))
         call = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), None)
-        is_ruled_out = any(finding.withholds and finding.check == RULES for finding in answer.findings)
-        is_ruled_out &= bool(context.setup.rules.on_text)
+        is_ruled_out = self._has_text_rules and any(finding.withholds for finding in answer.findings)
         if not context.has_sent_text:
             # A repair's prompt includes the findings, so its thinking may quote a source and is not sent.
             is_unsent = call and call.index != self._flowing and not self._tells_steps
@@ -107,7 +106,8 @@ class Answering:
         # A client that asked for JSON would fail to parse this text as content, so it is sent as a refusal.
         refusal = answer.text if self.context.query.schema and not self.context.has_sent_text else None
         self._say("content", "" if refusal else "\n\n" * self.context.has_sent_text + answer.text)
-        return Reply(answer=answer, refusal=refusal, reasoning_tokens=answer.usage.completion_tokens)
+        tokens = answer.usage.completion_tokens
+        return Reply(answer=answer, refusal=refusal, reasoning_tokens=tokens, hides_drafts=self._has_text_rules)
 
     def _deliver(self, answer: Answer, call: Call | None) -> Reply:
         text, refusal = self._rest_of_content(answer, call)
@@ -134,6 +134,7 @@ class Answering:
             provider_state=call.provider_state if call else {},
             logprobs=[entry for each in answer.trace.calls if each.index in shown for entry in each.token_logprobs],
             reasoning_tokens=max(0, answer.usage.completion_tokens - max(0, sum(read))),
+            hides_drafts=self._has_text_rules,
         )
 
     def _rest_of_content(self, answer: Answer, call: Call | None) -> tuple[str, str | None]:
@@ -152,7 +153,7 @@ class Answering:
         is_start = call is not None and call.finish_reason == "length" and answer.text.startswith(("{", "["))
         fits = answer.parsed is not None or (answer.text == "null" and answer.stop_reason != "invalid_format")
         # The conclusion may quote a rule in words.
-        why = _MISFIT if self.context.setup.rules.on_text else answer.trace.conclusion
+        why = _MISFIT if self._has_text_rules else answer.trace.conclusion
         return (answer.text, None) if fits or is_start else ("", why)
 
     def _as_requested(self, spec: CallSpec) -> CallSpec:

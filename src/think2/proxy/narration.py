@@ -1,6 +1,5 @@
 """The steps that were taken for an answer, as Markdown that follows the model's thinking."""
 
-from think2.reasoning.monitors.tool_calls import CallFit
 from think2.reasoning.records.events import Event, Finding, ProbeResult, Revision, Route
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.trace import Answer
@@ -16,12 +15,11 @@ def without_steps(reasoning: str) -> str:
 
 class Narrator:
     def __init__(self, query: Query, *, has_text_rules: bool) -> None:
-        self._query, self._has_text_rules = query, has_text_rules
-        self._has_begun = self._lists_tools = False
+        self._query, self._is_private = query, has_text_rules
+        self._has_begun = False
 
     def tell(self, event: Event) -> str:
-        # The finding on a call to an unknown tool lists the others, and has a headline that does not.
-        self._lists_tools |= isinstance(event, Finding) and event.check == CallFit.name and bool(event.headline)
+        self._is_private |= isinstance(event, Finding) and event.private
         match event:
             case Route() if event.call:
                 return self._line(f"**{event.name}:** {event.reason}")
@@ -43,7 +41,7 @@ class Narrator:
     def _may_quote(self) -> bool:
         """False if a finding could reveal a system prompt, a source, the tools or rule-breaking text to a user."""
         is_chat = all(message["role"] in ("user", "assistant") for message in self._query.messages)
-        return is_chat and not (self._has_text_rules or self._lists_tools or self._query.source_texts)
+        return is_chat and not (self._is_private or self._query.source_texts)
 
     def _line(self, text: str) -> str:
         heading, self._has_begun = "" if self._has_begun else f"\n\n{_HEADING}\n\n", True

@@ -9,6 +9,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from think2.proxy.errors import ApiError
 from think2.reasoning.records.trace import Answer
+from think2.reasoning.strategies.enforcing import without_drafts
 
 Channel = Literal["reasoning", "content"]
 
@@ -36,12 +37,15 @@ class Reply:
     """Fields of the message that the upstream may want back."""
     logprobs: Sequence[dict[str, Any]] = ()
     reasoning_tokens: int = 0
+    hides_drafts: bool = False
 
     def report(self, *, streamed: bool) -> Answer:
         """The `think2` object. Each call's messages would repeat the whole request, so they are left empty.
 
         In a stream their texts are left empty too, since they were already sent and clients limit line length.
         """
+        if self.hides_drafts:
+            return without_drafts(self.answer)
         blanks: dict[str, Any] = {"messages": [], "text": "", "thinking": ""} if streamed else {"messages": []}
         calls = [call.model_copy(update=blanks) for call in self.answer.trace.calls]
         trace = self.answer.trace.model_copy(update={"calls": calls})

@@ -59,7 +59,7 @@ class Judge:
             if not context.is_recoverable(error):
                 raise
             return [Finding.skipped(f"The judge did not answer: {context.cause_of(error)}")]
-        return _findings(subject, claims, hearing) if hearing else [DISREGARDED]
+        return _findings(subject, claims, hearing) if hearing else [Finding.skipped(DISREGARDED.message)]
 
 
 async def _is_called_for(query: Query, attempt: Attempt, context: Workspace) -> bool:

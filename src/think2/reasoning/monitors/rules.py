@@ -16,7 +16,7 @@ from think2.reasoning.workspace import Workspace
 from think2.text.index import SourceIndex
 from think2.text.words import WORD
 
-NAME = "rules"
+_NAME = "rules"
 MAX_REPLY_CHARS = 100_000
 _QUESTION_CHARS = 2000
 _TOKENS_A_RULE = 60
@@ -26,7 +26,7 @@ _REDO = RepairAdvice(prompt=("rules", "redo"))
 class CallRules:
     """Runs only on the final answer, with no repair: a model told of a limit could split one call into several."""
 
-    name = NAME
+    name = _NAME
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return bool(attempt.tool_calls)
@@ -43,7 +43,7 @@ class CallRules:
 class TextRules:
     """Under `auto`, checks the first reply and each repair, so that a violation can be repaired."""
 
-    name = NAME
+    name = _NAME
 
     def applies(self, query: Query, attempt: Attempt) -> bool:
         return not attempt.is_witness and not attempt.is_program and bool(attempt.text.strip() or attempt.tool_calls)
@@ -115,9 +115,11 @@ def _of_ruling(rule: TextRule, ruling: Ruling, reply: SourceIndex) -> Finding | 
     span = next(filter(None, map(reply.locate_words, ruling.quotes)), None)
     if span is None:
         message = f'The judge objects under the rule "{rule.text}", but quotes no words of the reply.'
-        return Finding(passed=False, message=message, strength="suspicion")
+        return Finding(passed=False, message=message, strength="suspicion", private=True)
     message = f'"{reply.text[slice(*span)]}" breaks the rule "{rule.text}"'
-    return Finding(passed=False, message=message, headline=rule.message, span=span, withholds=True, advice=_REDO)
+    return Finding(
+        passed=False, message=message, headline=rule.message, span=span, withholds=True, private=True, advice=_REDO
+    )
 
 
 def _unread(cause: str) -> Finding:

@@ -41,11 +41,11 @@ class CallFit:
             faults = ["The reply writes a call as text, which nothing will run."]
         found = [Finding(passed=False, message=fault, strength="proof") for fault in faults]
         found = found or await asyncio.to_thread(_fit, query, calls)
-        # The headline goes to the user, who must not see the list of tools that the repair is given.
+        # The message lists the tools for the repair, and users must not see that list.
         offered = query.tool_choice.allowed or _tools(query, calls).by_name
         if barred := [call.name for call in calls if call.name not in offered]:
-            headline = f"No tool named {barred[0]!r:.80} is available."
-            found = [each.model_copy(update={"headline": headline}) if each.is_fault else each for each in found]
+            hidden = {"headline": f"No tool named {barred[0]!r:.80} is available.", "private": True}
+            found = [each.model_copy(update=hidden) if each.is_fault else each for each in found]
         return found
 
 

@@ -87,6 +87,8 @@ class Finding(Record):
     """The verified calculation behind a derived figure. It is not stored, since `message` has it too."""
     clears: SkipJsonSchema[bool] = Field(default=False, exclude=True, repr=False)
     """True if the value at `path` may be delivered, even if it is not confirmed."""
+    private: SkipJsonSchema[bool] = Field(default=False, exclude=True, repr=False)
+    """True if `message` reveals the operator's rules or tools. End users get `public_message`."""
     advice: SkipJsonSchema[RepairAdvice | None] = Field(default=None, exclude=True, repr=False)
 
     @classmethod
@@ -97,6 +99,10 @@ class Finding(Record):
     def unconfirmed(cls, why: str, path: str) -> "Finding":
         """A finding that lets the value through, even under `block`, but keeps the answer from being `checked`."""
         return cls.skipped(why).model_copy(update={"path": path, "clears": True})
+
+    @property
+    def public_message(self) -> str:
+        return (self.headline or "") if self.private else self.message
 
     @property
     def is_fault(self) -> bool:
