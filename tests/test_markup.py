@@ -54,6 +54,7 @@ def test_formulas(text, drawn):
     [
         "It costs $5 and $10.",
         "$5 and $15",
+        "Luigi ($$) is Italian, and Sakura ($$$) is Japanese.",
         "Fill in ____ or (____), in a_b_c, main.py, x.__wrapped__(), (a)_i + b_{j} and ~5 to ~6.",
         "One <br> outside a table",
         "Answer: def f(x):\n    if x:\n\treturn 1",

@@ -261,3 +261,24 @@ def test_any_text_gives_slips_in_place_and_in_order(noise):
 )
 def test_a_name_given_a_new_value_is_no_chain(text):
     assert find_slips(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5 × $12–$15 = $60–$75.",
+        "2 × 3-4 = 6-8 chairs",
+        "10–15 min × 2 = 20 min – 30 min",
+        "10 to 15 × 2 = 20 to 30",
+        "10 bis 15 × 2 = 20 bis 30 Minuten",
+        "| 3 × 2 = 7 | False |",
+        "| x | |2 - 5| + 1 = 4 |",
+    ],
+)
+def test_ranges_and_absolute_values_are_left_alone(text):
+    assert find_slips(text) == []
+
+
+@pytest.mark.parametrize("text", ["| Pens | 3 × $1.50 = $5.50 |", "| 3 × 2 = 7 | x |", "3 × 4 = 13 to 15 people"])
+def test_a_false_step_is_found_in_a_table_and_before_a_word(text):
+    assert len(find_slips(text)) == 1

@@ -155,6 +155,26 @@ def test_a_conversation_survives_a_reload_and_a_second_tab(page, server):
     assert "Thanks" not in page.evaluate("JSON.stringify(localStorage)")
 
 
+def test_a_new_chat_in_another_tab_ends_the_answer_in_this_one(page, server):
+    server.script(held := Held("You are "))
+    send(page, "Thanks!")
+    page.locator(".working .draft", has_text="You are").wait_for()
+    with page.context.new_page() as second:
+        second.goto(page.url)
+        press(second, "New chat")
+        page.locator("#stop").wait_for(state="hidden")
+    held.go.set()
+    assert "Thanks" not in page.evaluate("JSON.stringify(localStorage)")
+
+
+def test_a_file_that_is_attached_again_replaces_its_earlier_version(page):
+    for text in ("Thirty days.", "Sixty days."):
+        attach(page, "policy.txt", text.encode())
+        page.wait_for_function("text => JSON.stringify(localStorage).includes(text)", arg=text)
+    assert page.locator("#attached li").count() == 1
+    assert "Thirty" not in page.evaluate("JSON.stringify(localStorage)")
+
+
 def test_a_conversation_stored_in_the_first_format_opens(page):
     finding = {"passed": False, "strength": "evidence", "message": "It is 7.", "span": [0, 1]}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "calls": 1, "seconds": 1, "cost": None}

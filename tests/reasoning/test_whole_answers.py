@@ -140,3 +140,14 @@ def test_a_follow_up_works_on_the_figures_of_the_last_reply():
     messages = [{"role": role, "content": content} for role, content in turns]
     answer = think2.ask(messages, model=Model("Half of 42 is 21, so that is the result.", program="answer = 42 / 2"))
     assert (answer.status, answer.value, answer.usage.calls) == ("checked", "21", 2)
+
+
+def test_the_noise_of_binary_floats_agrees_with_a_program():
+    model = Model("0.1 + 0.2 = 0.30000000000000004", program="answer = 0.1 + 0.2")
+    assert think2.ask("What does 0.1 + 0.2 give in Python?", model=model).status == "checked"
+
+
+@pytest.mark.parametrize("code", ["# Greets.\n\ndef greet(name)\n    pass", "class Shop\n    pass", "@cache\ndef f(:"])
+def test_broken_python_is_found_after_a_comment_or_in_a_class(code):
+    answer = think2.check("Write it.", f"```python\n{code}\n```", max_calls=0)
+    assert [finding.check for finding in answer.findings if finding.is_fault] == ["syntax"]

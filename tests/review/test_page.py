@@ -182,4 +182,4 @@ def test_an_answer_that_only_a_profile_doubts_says_so(page, cli, tmp_path, monke
     cli(*check, "--profile", "profile.json", "--html", "log.html")
     page.goto((tmp_path / "log.html").as_uri())
     why = page.inner_text(".why.doubtful")
-    assert ("No check found a fault." in why, "% of the time in calibration" in why) == (True, True)
+    assert ("No check found a fault." in why, "In calibration, such answers were right" in why) == (True, True)

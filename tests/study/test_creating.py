@@ -234,8 +234,29 @@ def against_plain(cli, server, create, tmp_path):
 @pytest.mark.parametrize("strategy", ["vote", "dual:cot", "brown"])
 def test_every_strategy_is_shown_as_the_one_reply_that_its_user_got(against_plain, strategy):
     result = against_plain(strategy, RIGHT)
-    assert result.texts[0][1:] == ([("Reply", RIGHT)], [("Reply", "Fifty-six.")])
+    assert result.texts[0][1:] == ([("Reply", "7 * 8 = 56.")], [("Reply", "Fifty-six.")])
     assert "Warning: In" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("7 * 8 = 56.\n\n**The final answer is 56.**", "7 * 8 = 56."),
+        ("It is 56 pens. So, the final answer is: 56", "It is 56 pens."),
+        ("Not 560 pens.\n\nFinal answer: 56", "Not 560 pens.\n\n56"),
+        ("The final answer is 56.", "56"),
+    ],
+)
+def test_a_closing_formula_that_one_side_alone_was_asked_for_is_removed(against_plain, reply, shown):
+    assert against_plain("cot", reply).texts[0].strategy == [("Reply", shown)]
+
+
+def test_a_reply_that_was_written_again_is_shown_alone(cli, server, create, tmp_path):
+    (tmp_path / "open.csv").write_text("question\nExplain how to count 7 bags of 8 pens.\n")
+    for name, said in (("plain", ["Multiply."]), ("auto", [WRONG, RIGHT])):
+        server.script(*said)
+        cli("eval", tmp_path / "open.csv", "-s", name, "--out", tmp_path / "run", *server.flags)
+    assert create().texts[0].strategy == [("Reply", RIGHT)]
 
 
 def test_a_repair_is_shown_after_the_reply_that_it_follows(against_plain, create):
@@ -244,10 +265,10 @@ def test_a_repair_is_shown_after_the_reply_that_it_follows(against_plain, create
         Say(f"Sorry. {RIGHT}", reasoning={"reasoning_content": "A check found a fault."}),
     )
     result = against_plain("auto", draft, repair, RIGHT, plain=Say("56", reasoning={"reasoning_content": "So."}))
-    assert result.texts[0].strategy == [("Thinking", "Hm."), ("Reply", f"{WRONG}\n\nSorry. {RIGHT}")]
+    assert result.texts[0].strategy == [("Thinking", "Hm."), ("Reply", "7 * 8 = 54.\n\nSorry. 7 * 8 = 56.")]
     assert "a repair is shown after" in result.err
     result = create("--all-attempts", out="whole")
-    assert result.texts[0].strategy[-1].text.startswith(WRONG)
+    assert result.texts[0].strategy[-1].text.startswith("7 * 8 = 54.")
     assert "a trace of several attempts" in result.err
 
 

@@ -85,6 +85,8 @@ def _formula(state: StateInline, silent: bool) -> bool:
     found = _FORMULA.match(state.src, state.pos, state.posMax)
     if not found or not (form := found.lastgroup) or (form == "dollar" and _is_prose(found[form])):
         return False
+    if form == "dollars" and _PROSE.search(found[form]) and not re.search(r"[\\=^_+<>]", found[form]):
+        return False  # the prices of restaurants: "Luigi ($$) and Sakura ($$$)"
     state.pos, display = found.end(), form in ("dollars", "brackets", "environment")
     if not silent:
         mathml = to_mathml(found[form], display=display)

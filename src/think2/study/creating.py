@@ -18,7 +18,15 @@ from think2.reasoning.records.trace import Answer
 from think2.settings import suggest
 from think2.study import briefing, store
 from think2.study.blinding import WITHHELD, Blinder, names_method, shows_phases
-from think2.study.material import UNDER_REVIEW, is_program, is_repair, question_sections, shown_thinking, trace_sections
+from think2.study.material import (
+    UNDER_REVIEW,
+    is_program,
+    is_repair,
+    is_under_our_prompt,
+    question_sections,
+    shown_thinking,
+    trace_sections,
+)
 from think2.study.records import Design, Pair, Section, Texts
 from think2.study.sampling import Candidate, Drawn, draw
 
@@ -50,7 +58,7 @@ def create_study(run: Path, out: Path, **options: Any) -> tuple[Design, list[Pai
             )
         made, notes = _made(source, design, draw(candidates, asked or DEFAULT_PAIRS, design))
     pairs = [pair for pair, _ in made]
-    warnings = [f"Not drawn from: {counted(count, 'pair')} with {reason}." for reason, count in left_out.items()]
+    warnings = [f"Left out: {counted(count, 'pair')} with {reason}." for reason, count in left_out.items()]
     if asked and asked > len(pairs):
         warnings.append(f"The run has only {counted(len(pairs), 'pair')} of the {asked:,} asked for.")
     tasks, baselines = {pair.task for pair in pairs}, {pair.baseline for pair in pairs}
@@ -113,9 +121,11 @@ def _texts(studied: Stored, baseline: Stored, design: Design) -> Texts | None:
     # Thinking on one side only would tell the arms apart.
     answers = studied.answer, baseline.answer
     thinking = design.thinking and all(map(shown_thinking, answers))
+    # So would a closing formula that only one side was asked for.
+    marked = len(set(map(is_under_our_prompt, answers))) == 1
     return Texts(
         question_sections(studied.item, studied.score.previous, reference=design.reference),
-        *(trace_sections(answer, thinking=thinking, all_attempts=design.all_attempts) for answer in answers),
+        *(trace_sections(each, thinking=thinking, all_attempts=design.all_attempts, marked=marked) for each in answers),
     )
 
 
@@ -172,7 +182,7 @@ def _notes(answers: Sequence[Answer], design: Design) -> Iterator[str]:
     if design.all_attempts and any(len(answer.trace.attempts) > 1 for answer in answers):
         yield "there is a trace of several attempts, a form that gives the arm away"
     elif any(map(is_repair, answers)):
-        yield "a repair is shown after the reply that it corrects, which may hint at the arm"
+        yield "a repair is shown after the reply that it corrects, a form that gives the arm away"
     for answer in answers:
         written = "".join(call.text for call in answer.trace.calls)
         if any(line.strip() not in written for line in answer.text.splitlines()):

@@ -15,6 +15,8 @@ from think2.study.records import Section
 
 UNDER_REVIEW = "Earlier answer, to be reviewed"
 _SPEAKERS = {"user": "Earlier message", "assistant": "Earlier reply"}
+_CLOSING_MARKER = re.compile(r"(?i)\**\b(?:\w+, )?(?:the )?final answer(?: is:?|:)[*\s]*+(?P<answer>.+)\Z")
+_ENDING_CHARS = 300
 
 
 def question_sections(item: Item, previous: str | None, *, reference: bool) -> list[Section]:
@@ -32,10 +34,11 @@ def question_sections(item: Item, previous: str | None, *, reference: bool) -> l
     return sections
 
 
-def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False) -> list[Section]:
+def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False, marked: bool = True) -> list[Section]:
     """The reply that its user got, after any that it repairs, and with no word of think2's.
 
-    Routes, findings, probes and side calls are how a strategy works, and would give it away.
+    Routes, findings, probes and side calls would give the strategy away. Without `marked`, the words "The final answer
+    is" are removed too.
     """
     trace, repaired = answer.trace, _repaired(answer.trace)
     attempts = {attempt.call for attempt in trace.attempts}
@@ -47,13 +50,29 @@ def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False
         if call.index == trace.answer_call
         for tool in call.tool_calls
     ]
-    reply = Section("Reply", "\n\n".join(text.strip() for text in (*earlier, answer.text, *called)).strip())
+    texts = [text.strip() if marked else _unmarked(text.strip()) for text in (*earlier, answer.text)]
+    reply = Section("Reply", "\n\n".join([*texts, *called]).strip())
     return [Section("Thinking", shown_thinking(answer)), reply] if thinking else [reply]
+
+
+def _unmarked(text: str) -> str:
+    """The text without its closing marker. The answer stays, unless the sentence before it has just given it."""
+    if not (found := _CLOSING_MARKER.search(text, max(0, len(text) - _ENDING_CHARS))):
+        return text
+    before, answer = text[: found.start()], found["answer"].strip(" .*")
+    is_repeated = re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", before.strip().rpartition("\n")[2])
+    return before.rstrip() if is_repeated else f"{before}{answer}"
+
+
+def is_under_our_prompt(answer: Answer) -> bool:
+    """True if the model was asked for working and a marked answer, and not for a reply to the question alone."""
+    return any(call.index == answer.trace.answer_call and not call.is_reply for call in answer.trace.calls)
 
 
 def shown_thinking(answer: Answer) -> str:
     """The thinking that led to the first reply shown. A repair's own thinking is about think2's request."""
-    return next((call.thinking for call in _repaired(answer.trace)), answer.trace.thinking).strip()
+    first = [*_repaired(answer.trace), *(call for call in answer.trace.calls if call.index == answer.trace.answer_call)]
+    return first[0].thinking.strip() if first and first[0].purpose != "repair" else ""
 
 
 def is_program(answer: Answer) -> bool:
@@ -65,15 +84,19 @@ def is_repair(answer: Answer) -> bool:
 
 
 def _repaired(trace: Trace) -> list[Call]:
-    """The replies that the answer follows, oldest first. Code that was written afresh follows none."""
+    """The replies that the answer continues, oldest first. A reply or code that was written afresh stands alone."""
     calls = {call.index: call for call in trace.calls}
     repairs = {each.call: each.evidence.repairs for each in trace.attempts if each.evidence}
     chain: list[Call] = []
     at = -1 if trace.answer_call is None else trace.answer_call
-    while (place := repairs.get(at)) is not None and any(m["role"] == "assistant" for m in calls[at].messages):
+    while (place := repairs.get(at)) is not None and _continues(calls[at]):
         at = trace.attempts[place].call
         chain.insert(0, calls[at])
     return chain
+
+
+def _continues(repair: Call) -> bool:
+    return not repair.is_reply and any(message["role"] == "assistant" for message in repair.messages)
 
 
 def _gold(item: Item, gold: str) -> str:

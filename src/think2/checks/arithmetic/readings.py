@@ -34,6 +34,8 @@ def may_be_true(step: Step, actual: Amount, claimed: Amount) -> bool:
     # Rounding explains most mismatches, and testing for it does not load the unit tables.
     if _agree(actual, claimed, step.right, may_round=True, approximate=step.approximate):
         return True
+    if _is_about_ranges(step):
+        return True
     left_words, right_words = _unit_words(step.left), _unit_words(step.right)
     left_units, right_units = units_in(left_words), units_in(right_words)
     converts = mixes_units(left_units | right_units)
@@ -61,6 +63,27 @@ def may_be_true(step: Step, actual: Amount, claimed: Amount) -> bool:
         for right in _values(side)
         for factor, left in converted
     )
+
+
+def _is_about_ranges(step: Step) -> bool:
+    """True for `2 × 10–15 = 20–30` and `10 to 15 × 2 = 20 to 30`, where a dash or a word joins a range's ends."""
+    right = [token for token in (*step.right, *step.after[:2]) if token.kind is not Kind.POSTFIX]
+    joiners = _range_joiners(right[:4] if at(right, 1).kind is Kind.UNIT else right[:3])
+    if "-" in joiners:
+        return sum(token.kind is Kind.NUMBER for token in step.right) == 2
+    return not joiners.isdisjoint(_range_joiners([*step.before, *step.left]))
+
+
+def _range_joiners(tokens: list[Token]) -> set[str]:
+    """The dashes and words that stand between a number, with any unit, and a larger number."""
+    numbers = [place for place, token in enumerate(tokens) if token.kind is Kind.NUMBER]
+    return {
+        joiner.text.rpartition(" ")[2]
+        for low, high in pairwise(numbers)
+        if 1 < high - low <= 3
+        and ((joiner := tokens[high - 1]).text == "-" or joiner.kind in (Kind.WORD, Kind.UNIT))
+        and float(tokens[low].text) < float(tokens[high].text)
+    }
 
 
 def _has_power_of_ten(side: list[Token]) -> bool:

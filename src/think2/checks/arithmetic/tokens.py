@@ -88,6 +88,8 @@ _RESTATED = re.compile(
     r"(?=[^=\n]{0,200}?[\d)%] ?[-+*/×÷x])[^=\n]{1,200}+(?=(?P<again>\n(?P=name))=)",
     re.MULTILINE,
 )
+_TABLE_ROW = re.compile(r"^[ \t]*+\| .*\|[ \t\r]*+$", re.MULTILINE)
+_CELL_BORDER = re.compile(r"(?<!\S)\|(?!\S)")
 _POWER_STARS = re.compile(r"(?<=[\d)])\*\*(?=[\d(-])|(?<=[\d)] )\*\*(?= [\d(-])")
 _FENCE = re.compile(r"^[ \t]*+(?:`{3,}+|~{3,}+)[ \t]*+(\w*+)[^`\n]*+$", re.MULTILINE)
 # Models asked for JSON put their reasoning inside a fence.
@@ -135,6 +137,8 @@ def _tokens(text: str, start: int, end: int) -> Iterator[Token]:
     in_display = False
     last = Token(Kind.BREAK, "", start, start)
     resumes_at = dict(match.span("again") for match in _RESTATED.finditer(text, start, end))
+    rows = _TABLE_ROW.finditer(text, start, end)
+    borders = {border.start() for row in rows for border in _CELL_BORDER.finditer(text, *row.span())}
     skip_to = start
     for match in _PATTERN.finditer(text, start, end):
         group, spelling, (begin, stop) = match.lastgroup, match[0], match.span()
@@ -182,6 +186,8 @@ def _tokens(text: str, start: int, end: int) -> Iterator[Token]:
             if not _POWER_STARS.match(text, begin):
                 continue
             kind, meaning = Kind.OPERATOR, "^"
+        elif begin in borders:  # elsewhere a bar is an absolute value
+            kind = Kind.BREAK
         elif spelling == "{":
             braces.append(False)
             kind = Kind.OPEN

@@ -13,7 +13,13 @@ from think2.reasoning.records.trace import Answer
 
 _SHORTEST_PAUSE, _CHARS_A_SECOND = 0.05, 20_000
 _JUDGE_CHECK = re.compile(r"\bjudge(?= check| and )")
+_PLAIN_PURPOSES = {
+    JUDGING: "compare with the sources",
+    "read the answer": "find the final answer",
+    "read the intent": "ask whether the fault is deliberate",
+}
 _WITHHELD = "The model's reply did not pass this server's checks, so it is not shown."
+_UNCONFIRMED = "This server's checks could not confirm the model's reply, so it is not shown. Try again."
 
 
 class EventRenderer:
@@ -68,7 +74,8 @@ class EventRenderer:
         fields = answer.model_dump(mode="json", include={"status", "confidence", "calibrated", "model", "usage"})
         is_vetoed = any(finding.withholds and not finding.passed for finding in answer.findings)
         if self._may_withhold and (is_vetoed or answer.stop_reason == "blocked" or answer.status == "abstained"):
-            fields |= {"status": "withheld", "confidence": None, "conclusion": _WITHHELD}
+            why = _WITHHELD if any(finding.is_fault for finding in answer.findings) else _UNCONFIRMED
+            fields |= {"status": "withheld", "confidence": None, "conclusion": why}
             return fields | self._marked(answer.text, ())
         fields |= {"conclusion": _for_users(answer.brief_conclusion), "call": answer.trace.answer_call}
         return fields | self._marked(answer.text, answer.findings)
@@ -80,7 +87,7 @@ class EventRenderer:
         elif not (is_check or self._may_withhold):
             self._texts[event.call] = ""
         return {
-            "purpose": "compare with the sources" if event.purpose == JUDGING else event.purpose,
+            "purpose": _PLAIN_PURPOSES.get(event.purpose, event.purpose),
             "reason": self._reasons.get(event.call),
             "isCheck": is_check,
             "isReply": event.flows or event.purpose == "repair",

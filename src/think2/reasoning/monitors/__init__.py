@@ -1,8 +1,4 @@
-"""Monitors gather evidence on an attempt, one kind per file.
-
-To add one, put it in `_PROOFS` if code alone confirms its faults, or else in `_ASSESSORS`. Then add its row to
-docs/auto.md.
-"""
+"""Monitors gather evidence on an attempt, one kind per file. docs/architecture.md says how to add one."""
 
 from think2.reasoning.monitors.arithmetic import Arithmetic
 from think2.reasoning.monitors.base import examine, examine_until_failure

@@ -96,7 +96,7 @@ def _findings(query: Query, attempt: Attempt) -> list[Finding]:
             found.append(Finding(passed=False, message=f"The reply relies on a false step: {_sentence(slip)}"))
     if not found and _works_out_answer(query, attempt):
         # Only this finding clears an answer that another attempt reached through a wrong step.
-        return [Finding(passed=True, message="The arithmetic is correct.", score=0)]
+        return [Finding(passed=True, message="No false step was found in the arithmetic.", score=0)]
     return found
 
 

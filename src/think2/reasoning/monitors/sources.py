@@ -84,11 +84,12 @@ def _findings(screening: Screening, attempt: Attempt) -> list[Finding]:
     unread = [Finding.skipped(cut)] if len(attempt.text) > MAX_ANSWER_CHARS else []
     if not screening.sentences:
         return [] if attempt.is_judged else unread
-    near = sum(not each.missing_figures and each.risk < _LOOSE for each in screening.sentences)
-    message = f"Sentences that keep to the words and figures of the sources: {near} of {len(screening.sentences)}."
     score = score_for(screening.log_odds)
     if attempt.is_judged:
+        message = "The wording was also compared with the sources, which only adjusts the confidence."
         return [Finding(passed=True, message=message, strength="hint", score=_WEIGHT_BESIDE_JUDGE * score)]
+    near = sum(not each.missing_figures and each.risk < _LOOSE for each in screening.sentences)
+    message = f"Sentences that keep to the words and figures of the sources: {near} of {len(screening.sentences)}."
     found = _located(screening, attempt.text)
     return [*found, *unread, Finding(passed=not found, message=message, strength="hint", score=score)]
 

@@ -12,6 +12,7 @@ from think2.reasoning.records.steps import Finding
 from think2.reasoning.workspace import Workspace
 
 _PYTHON_BLOCK = re.compile(r"^[ \t]*```py(?:thon3?)?[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
+_PROGRAM_START = re.compile(r"(?>(?:[#@].*)?\n)*+(?:import|from|def|async def|class) ")
 
 
 class Syntax:
@@ -27,7 +28,7 @@ class Syntax:
             return _findings([attempt.value or ""])
         # Check only whole programs: prose may also show REPL sessions, fragments and the user's own broken code.
         blocks = map(textwrap.dedent, _PYTHON_BLOCK.findall(attempt.text))
-        programs = [b for b in blocks if re.match(r"(?:import|from|def) ", b) and b.strip() not in query.question]
+        programs = [b for b in blocks if _PROGRAM_START.match(b) and b.strip() not in query.question]
         return await unless_meant(context, attempt.text, _findings(programs))
 
 

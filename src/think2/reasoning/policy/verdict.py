@@ -145,7 +145,7 @@ def _as_calibrated(leader: AnswerGroup, status: Status, reason: str, confidence:
     is_trusted = confidence >= (_EVEN if leader.best.tier > 0 else TRUSTED)
     if is_trusted == (status != "doubtful"):
         return status, reason
-    measured = f"{reason}, but such answers were right about {min(confidence, 0.99):.0%} of the time in calibration"
+    measured = f"{reason}. In calibration, such answers were right about {min(confidence, 0.99):.0%} of the time"
     if not is_trusted:
         return "doubtful", measured
     return "checked" if leader.witnesses > 1 else "unchecked", measured

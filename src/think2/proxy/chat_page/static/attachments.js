@@ -29,6 +29,7 @@ function chip(entry) {
   return Object.assign(documentChip(entry, button), { ariaBusy: String(reading.has(entry)) });
 }
 
+/** A file replaces an earlier one of its name, such as the version before an edit. */
 async function attach(files) {
   const problems = [];
   notify("problem");
@@ -41,7 +42,8 @@ async function attach(files) {
       if (file.size > limit) throw new Error(`It is over the limit of ${limit.toLocaleString("en")} bytes.`);
       const { text, notices } = await readDocument(file);
       problems.push(...notices);
-      if (reading.delete(entries[place])) setAttached([...store.load().documents, { name: file.name, text }]);
+      const others = store.load().documents.filter(({ name }) => name !== file.name);
+      if (reading.delete(entries[place])) setAttached([...others, { name: file.name, text }]);
     } catch (error) {
       reading.delete(entries[place]);
       showAttached();

@@ -61,11 +61,11 @@ function item(finding) {
   return h("li", { className: kindOf(finding) }, label, finding.span || finding.passed ? said(finding) : evidence([finding]));
 }
 
-/** Faults are always in view. A statement that passed is marked in the text, and is not listed again. */
+/** Faults are always in view, with no passes beside them. A statement that passed is marked in the text instead. */
 export function findingList(findings) {
   const list = (chosen) => chosen.length > 0 && h("ul", {}, chosen.map(item));
-  const passed = findings.filter((finding) => finding.passed && !finding.span);
-  const rest = passed.length > 2 ? h("details", {}, h("summary", {}, `${count(passed.length, "check")} passed`), list(passed)) : list(passed);
+  const passed = findings.some(isFault) ? [] : findings.filter((finding) => finding.passed && !finding.span);
+  const rest = passed.length > 1 ? h("details", {}, h("summary", {}, `${count(passed.length, "check")} passed`), list(passed)) : list(passed);
   const notes = [findings.some((each) => each.span) && "Click underlined words for the evidence.", findings.some((each) => each.check === "judge") && JUDGE];
   const help = notes.filter(Boolean).join(" ");
   return h("div", { className: "findings" }, list(findings.filter((finding) => !finding.passed)), rest, help && h("small", {}, help));

@@ -113,6 +113,11 @@ function stop() {
   box.focus();
 }
 
+function abandon() {
+  stop();
+  running = null;
+}
+
 byId("composer").onsubmit = (event) => {
   event.preventDefault();
   const question = box.value.trim();
@@ -132,8 +137,7 @@ byId("stop").onclick = stop;
 addEventListener("keydown", (event) => event.key === "Escape" && running && stop());
 byId("new").onclick = () => {
   if (!confirm("Start a new chat? This conversation will be deleted.")) return;
-  stop();
-  running = null;
+  abandon();
   store.save({ turns: [], documents: [] });
   show();
 };
@@ -148,7 +152,11 @@ byId("examples").append(
   }),
 );
 addEventListener("pagehide", () => running && keep(running));
-store.onChangeInOtherTab(() => following(show));
+store.onChangeInOtherTab(() => {
+  const isDeleted = running && store.load().turns.length === 0;
+  if (isDeleted) abandon();
+  following(show);
+});
 
 following(show);
 checkHealth();
