@@ -2,12 +2,13 @@
 
 import re
 
-_ADDRESS = re.compile(r"https?://[^\s\"')]*[^\s\"').,:]")
+_ADDRESS = re.compile(r"https?://[^\s\"')]*[^\s\"').,:]|(?<![\w.-])(?:localhost|[\w-]++(?>\.[\w-]++)++):\d{2,5}\b")
+_PROVIDER_TABLE = re.compile(r'(?<=\[providers\.")[^"]*')
 
 
 def without_address(message: str) -> str:
     """An error's message as the proxy's callers may see it."""
-    return _ADDRESS.sub("the model's server", message)
+    return _ADDRESS.sub("the model's server", _PROVIDER_TABLE.sub("BASE_URL", message))
 
 
 class Think2Error(Exception):

@@ -12,7 +12,7 @@ from tests.scripted import Fail, Say, arithmetic, last_text
 from think2.answers.structured import Schema, ToolChoice
 from think2.evaluation.gate import junit
 from think2.evaluation.runs.feedback import Feedback, give_feedback
-from think2.evaluation.runs.matching import matches
+from think2.evaluation.runs.reply_grading import matches
 from think2.evaluation.runs.scoring import Grader
 from think2.evaluation.tasks import open_task
 from think2.evaluation.tasks.golds import gold_of_reply, typed_gold
@@ -171,6 +171,23 @@ def test_a_withheld_reply_that_is_marked_right_is_no_right_answer(evaluate, tmp_
     withheld = {"text": "I did not carry that out.", "stop_reason": "call_withheld", "feedback": RIGHT}
     result = evaluate(make_recording(tmp_path / "live", [*sums(1), withheld]))
     assert "1 of 2 requests. Left out: 1 withheld, with no answer typed." in result.err
+
+
+@pytest.mark.parametrize("typed", ['refnd({"amount": 5})', 'refund({"amount": 5'])
+def test_a_mistyped_call_is_no_right_answer(evaluate, tmp_path, typed):
+    row = {"tools": TOOLS, "text": "", "tool_calls": refund(amount=50), "feedback": Feedback(False, typed)}
+    assert "Left out: 1 with a typed call" in evaluate(make_recording(tmp_path / "live", [*sums(1), row])).err
+
+
+def test_a_system_prompt_that_is_not_utf8_is_refused(evaluate, live):
+    result = evaluate(live, "--system", b"Caf\xe9".decode(errors="surrogateescape"))
+    assert (result.code, "not UTF-8, after 'Caf'" in result.err) == (2, True)
+
+
+def test_a_run_is_not_resumed_under_another_grading_prompt(evaluate, live, tmp_path):
+    (prompts := tmp_path / "prompts.toml").write_text('[recorded]\nuser = "{question} {gold} {value}"\n')
+    assert evaluate(live).code == 0
+    assert "--prompts differs" in evaluate(live, "--prompts", prompts).err
 
 
 def test_junit_skips_a_guessed_grade_and_fails_a_plain_miss(evaluate, server, tmp_path, xml):

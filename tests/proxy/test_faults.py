@@ -80,3 +80,10 @@ def test_a_failure_after_the_first_reply_does_not_show_the_upstreams_address(pro
     reply = proxy.chat(PROBLEM)
     assert reply.think2["stop_reason"] == "model_error"
     assert "127.0.0.1" not in reply.model_dump_json()
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:41351", "gpu-7.internal:8000", "localhost:8000"])
+def test_a_bare_address_in_an_upstream_error_does_not_reach_the_caller(start, server, address):
+    server.script(Fail(400, f"Backend {address} refused the model."))
+    reply = start().raw("/v1/chat/completions", {"model": "think2", "messages": [{"role": "user", "content": "Hi"}]})
+    assert (reply.status, address in reply.text, "refused the model" in reply.text) == (400, False, True)

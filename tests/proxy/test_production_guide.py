@@ -81,6 +81,13 @@ def test_the_guide(guide, cli, server):
     assert verdict["confidence"] == pytest.approx(0.5, abs=0.1)
     wait_until(lambda: len(list(think2.Run("runs/live").rows())) > len(replies))  # that reply has no mark
     assert "random sample" in cli("calibrate", "runs/live", "--out", "later.json").err
+    options = {"profile": "profile.json", **server.settings}
+    system = Path("prompt.txt").read_text()
+    changed = think2.ask(QUESTIONS[1], system=f"{system} Be brief.", **options)
+    assert (changed.status, changed.calibrated) == ("doubtful", False)
+    fitted = think2.ask(QUESTIONS[1], system=system, effort="low", **options)  # the judge is not called
+    usual = think2.ask(QUESTIONS[1], system=system, effort="low", **server.settings)
+    assert (fitted.confidence, fitted.calibrated) == (usual.confidence, False)
     greeting = think2.ask("Hello", profile="profile.json", model=Greeter(verdict["model"]))
     assert (greeting.status, greeting.confidence, greeting.calibrated) == ("unchecked", None, False)
 

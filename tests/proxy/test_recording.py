@@ -78,6 +78,27 @@ def test_feedback_waits_for_another_worker(start, run, monkeypatch):
     assert stored(run)[reply_id].feedback == Feedback(True)
 
 
+def test_feedback_on_a_folder_that_has_gone_may_be_retried(start, run, monkeypatch):
+    monkeypatch.setattr(recorder, "RETRY_SECONDS", 60)
+    proxy = start(record=run)
+    reply_id = proxy.raw("/v1/check", CHECK).json["id"]
+    wait_until(lambda: metric(proxy, "recorded_total") == 1)
+    run.rename(run.with_name("moved"))
+    reply = proxy.raw("/v1/feedback", {"id": reply_id, "correct": True})
+    assert (reply.status, str(run) in reply.text) == (503, False)
+
+
+def test_a_corrected_stream_that_is_marked_right_is_no_example(start, server, run, cli, tmp_path):
+    server.script("17 * 23 = 381", "Correction: 17 * 23 = 391")
+    proxy = start(record=run)
+    reply_id = re.search(r'"id":"([\w-]+)"', proxy.raw("/v1/chat/completions", CHAT | {"stream": True}).text)[1]
+    proxy.raw("/v1/feedback", {"id": reply_id, "correct": True})
+    assert "381" in stored(run)[reply_id].answer.text
+    exported = cli("export", run, "--format", "sft", "--by", "label")
+    assert ("381" in exported.out, "mistake before its correction" in exported.err) == (False, True)
+    assert "1 with a mistake and its correction" in cli("eval", run, "--out", tmp_path / "new", *server.flags).err
+
+
 def test_bad_feedback_is_explained(start, run):
     proxy, sound = start(record=run), {"id": "chatcmpl-1", "correct": True}
     for body, status, param in [
@@ -172,6 +193,6 @@ def test_bad_options(options):
 def test_any_json_value_is_an_answer(start, run):
     proxy = start(record=run)
     reply_id = proxy.raw("/v1/check", CHECK).json["id"]
-    for answer, text in [(18, "18"), (0, "0"), (False, "false"), ({"by": "Ø"}, '{"by": "Ø"}'), (None, None)]:
+    for answer, text in [(None, None), (18, "18"), (0, "0"), (False, "false"), ({"by": "Ø"}, '{"by": "Ø"}')]:
         assert proxy.raw("/v1/feedback", {"id": reply_id, "correct": False, "answer": answer}).status == 200
         assert stored(run)[reply_id].feedback.answer == text

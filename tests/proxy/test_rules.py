@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import think2
 from tests.judges import UNSURE, with_judge
 from tests.proxy.replies import SHOP_TOOLS, call_to, calling
-from tests.scripted import Fail, Say, last_text
+from tests.scripted import Fail, Say, last_text, wait_until
 from think2.answers.structured import ToolCall
 from think2.checks.rules import denials
 from think2.checks.rules_file import load_rules, rules_of
@@ -67,6 +67,33 @@ def test_a_denied_call_is_withheld_and_the_model_is_not_told(start, server, mode
     assert (reply.tool_calls, reply.finish, reply.think2["status"]) == ([], "stop", "doubtful")
     assert reply.content.endswith(LIMIT["message"])
     assert LIMIT["message"] not in str(server.requests)
+
+
+@pytest.mark.parametrize("arguments", [{"amount": 500}, {"order_id": "Z-9999", "amount": 500}])
+def test_another_fault_earns_a_denied_call_no_second_try(server, arguments):
+    second = calling(call_to("refund", order_id="A-1001", amount=100))
+    server.script(with_judge(UNSURE, calling(call_to("refund", **arguments)), second))
+    answer = think2.ask(ASKED, tools=SHOP_TOOLS, rules=[LIMIT], **server.settings)
+    assert (answer.tool_calls, answer.usage.calls) == ([], 1)
+    assert answer.text.endswith(LIMIT["message"])
+    assert [finding.check for finding in answer.findings].count("rules") == 1
+
+
+def test_a_malformed_call_is_repaired_before_a_rule_denies_it(server):
+    replies = (calling(call_to("refund", order_id="A-1001", amount=amount)) for amount in ("sixty", 63))
+    server.script(with_judge(UNSURE, *replies))
+    answer = think2.ask(f"{ASKED} Return $63.", tools=SHOP_TOOLS, rules=[LIMIT], **server.settings)
+    assert len(answer.tool_calls) == 1
+
+
+def test_thinking_is_not_sent_and_an_outage_is_logged(start, server, capsys):
+    server.script(reading(Say(VAGUE, reasoning={"reasoning_content": "Friday, I think."})))
+    proxy = start(client={"rules": [NO_DATES], "retries": 0})
+    reply = proxy.reply("When will it come?")
+    assert (reply.content, "Friday" in reply.reasoning_content) == (VAGUE, False)
+    server.script(reading(VAGUE, verdict=Fail(503)))
+    assert "could not be checked" in proxy.reply("When will it come?").content
+    wait_until(lambda: '"skipped_checks":["rules"]' in capsys.readouterr().err)
 
 
 def test_an_allowed_call_is_delivered_and_a_plugins_own_verdict_lifts_no_rule(server):

@@ -7,7 +7,7 @@ import pytest
 from tests.recordings import make_recording
 from think2.evaluation.report.log_page import write_log_html
 from think2.evaluation.report.log_report import LogReport
-from think2.evaluation.runs.feedback import Feedback
+from think2.evaluation.runs.feedback import Feedback, give_feedback
 from think2.evaluation.runs.store import reading
 from think2.reasoning.records.steps import Finding
 
@@ -81,6 +81,20 @@ def test_keys_mark_move_on_and_undo_and_new_rows_move_nothing(page, review, tmp_
     page.keyboard.press("r")
     page.get_by_text("Not saved.").wait_for()
     shows(page, "Just in?")
+
+
+def test_a_mark_never_erases_feedback_that_the_page_has_not_shown(page, review, tmp_path):
+    run, theirs = make_recording(tmp_path / "run", ranked(2)), Feedback(False, "41", "From the app.")
+    page.goto(review(run))
+    shows(page, "Question 0?")
+    give_feedback(run, "r0", theirs)
+    page.keyboard.press("w")
+    page.get_by_text("Someone else has just marked").wait_for()
+    assert (marks(run), page.input_value("#answer")) == ({"r0": theirs}, "41")
+    press(page, "r", "Question 1?")
+    assert marks(run) == {"r0": Feedback(True, None, "From the app.")}
+    press(page, "u", "Question 0?")
+    assert marks(run) == {"r0": theirs}
 
 
 def test_filters_and_search_narrow_the_list_but_never_the_random_sample(page, review, tmp_path):

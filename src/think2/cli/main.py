@@ -11,7 +11,7 @@ import typer
 import think2
 from think2.cli import ask, calibrate, chat, check, evaluate, export, mcp, report, rescore, review, serve, study
 from think2.cli.output import WarningHandler, complain, discard
-from think2.errors import Think2Error
+from think2.errors import Think2Error, UsageError
 
 INTERRUPTED = 130
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|.+:\d{4,5}(?<!aime:2025)")
@@ -60,10 +60,19 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
     ]
 
 
+def _require_text(arguments: list[str]) -> None:
+    """Bytes that are not text reach Python as lone surrogates. Only a path may hold them."""
+    for argument in arguments:
+        if (bad := re.search("[\udc80-\udcff]", argument)) and not os.path.lexists(argument):
+            near = argument[max(0, bad.start() - 20) : bad.start()]
+            raise UsageError(f"An argument is not UTF-8, after {near!r}. If it comes from a file, save that as UTF-8.")
+
+
 def run(arguments: list[str]) -> int:
     log, handler = logging.getLogger("think2"), WarningHandler()
     log.addHandler(handler)
     try:
+        _require_text(arguments)
         app(_with_ray_address(arguments), prog_name="think2")
     except SystemExit as ending:
         if ending.code == INTERRUPTED:

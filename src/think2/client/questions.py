@@ -104,7 +104,7 @@ def read_schema(schema: Any) -> Schema | None:
 
 
 def plain_copy(value: Any, what: str) -> Any:
-    """A deep copy through JSON. Lone surrogates, left by undecodable command-line bytes, become `?`."""
+    """A deep copy through JSON. Lone surrogates, which UTF-8 cannot hold, become `?`."""
     try:
         encoded = json.dumps(value, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError):

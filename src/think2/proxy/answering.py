@@ -94,7 +94,9 @@ class Answering:
         if not context.has_sent_text:
             # A repair's prompt includes the findings, so its thinking may quote a source and is not sent.
             is_unsent = call and call.index != self._flowing and not self._tells_steps
-            if call and is_unsent and call.purpose != "repair" and not is_ruled_out:
+            # Rules in words do not cover thinking. It is sent only with tool calls, whose next turn needs it.
+            is_allowed = not self._has_text_rules or bool(answer.tool_calls)
+            if call and is_unsent and call.purpose != "repair" and is_allowed:
                 self._say("reasoning", call.thinking)
             steps = self._steps if self._is_live else map(self._narrator.tell, context.events)
             self._say("reasoning", "".join(steps) + self._narrator.conclude(answer))

@@ -109,7 +109,9 @@ class Observer:
             if answer.status == "abstained":
                 self._abstentions.inc()
             facts |= {"routes": routes, "answer": answer.status, "stop_reason": answer.stop_reason}
-        level = "error" if status >= 500 else "info"
+            if skipped := {finding.check for finding in answer.findings if not (finding.ran or finding.clears)}:
+                facts["skipped_checks"] = sorted(skipped)
+        level = "error" if status >= 500 else "warning" if "skipped_checks" in facts else "info"
         write_line(level, "request", request_id=exchange.id, endpoint=endpoint, status=status, **facts)
         if self._tracer:
             try:

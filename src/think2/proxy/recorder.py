@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlite3 import DatabaseError, IntegrityError
 from typing import Any, NamedTuple
 
-from think2.errors import RunError, Think2Error
+from think2.errors import RunError, Think2Error, UsageError
 from think2.evaluation.items import Item
 from think2.evaluation.runs.expiry import DAY, expire
 from think2.evaluation.runs.feedback import Feedback, UnknownItemError, give_feedback
@@ -71,7 +71,7 @@ class Recorder:
     async def give_feedback(self, reply_id: str, feedback: Feedback) -> None:
         loop = asyncio.get_running_loop()
         deadline, pause = loop.time() + LOOKUP_SECONDS, BATCH_SECONDS / 2
-        with suppress(TimeoutError, RunError):
+        with suppress(TimeoutError, RunError, UsageError):  # a UsageError means that the folder is gone
             async with asyncio.timeout(_FEEDBACK_SECONDS):
                 while True:
                     is_last = loop.time() >= deadline and not self._holds(reply_id)

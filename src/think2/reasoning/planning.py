@@ -42,7 +42,9 @@ def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: 
     """Choose the plan. `is_answered` is false before the first reply, when the kind of answer may be unknown."""
     profile, effort = setup.profile, setup.effort if setup.settings.max_calls != 0 else 0.0
     if profile and profile.policy.from_feedback:
-        return _with_confidence_of(profile, plan_for(query, replace(setup, profile=None), judging=judging), setup)
+        return _with_confidence_of(
+            profile, plan_for(query, replace(setup, profile=None), judging=judging), query, setup
+        )
     is_usable = profile and all(0 <= model_place(rung) < len(setup.models) for rung in profile.policy.ladder)
     if profile is None or not (is_usable and _bears_on(profile, query, is_answered)):
         policy = _builtin_for(query, setup, effort)
@@ -79,12 +81,18 @@ def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: 
     )
 
 
-def _with_confidence_of(profile: Profile, plan: Plan, setup: Setup) -> Plan:
+def _with_confidence_of(profile: Profile, plan: Plan, query: Query, setup: Setup) -> Plan:
     """Use the confidence weights of a profile fitted to feedback, but only for the model whose replies were rated."""
     if setup.settings.max_calls == 0 or profile.model != setup.models[0].name:
         return replace(plan, warning=f"The profile is not applied, since it was fitted on replies of {profile.model}.")
     weights = plan.policy.weights.model_copy(update={"confidence": profile.policy.weights.confidence})
-    policy = plan.policy.model_copy(update={"weights": weights, "from_feedback": True})
+    fitted = {"weights": weights, "from_feedback": True, "fitted_evidence": profile.policy.fitted_evidence}
+    policy = plan.policy.model_copy(update=fitted)
+    now = {"judge": setup.models[setup.judges_place].name, "system_prompts": traits(query)["system_prompts"]}
+    for name, noun in (("judge", "judge"), ("system_prompts", "system prompt")):
+        if isinstance(seen := profile.conditions.get(name), list) and now[name] not in seen:
+            warning = f"The profile was fitted with another {noun}, so confidence is uncalibrated."
+            return replace(plan, policy=policy, warning=f"{warning} Mark new replies, and run think2 calibrate again.")
     return replace(plan, policy=policy, calibrated=True)
 
 

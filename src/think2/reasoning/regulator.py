@@ -42,7 +42,7 @@ class Regulator:
         if self._may_skip_thinking() and (stop := await self._try_without_thinking()):
             return stop
         while self.interruption is None:
-            if cause := self._why_reply_is_cut_off():
+            if cause := self._why_reply_is_final():
                 return conclude(self.plan.policy, self.evidence, "draft", cause=cause)
             step = decide(self.plan.policy, self.evidence, self.plan.effort, self._delivery)
             if isinstance(step, Stop):
@@ -110,11 +110,13 @@ class Regulator:
             context.setup.warn_once(self.plan.warning)
         return first
 
-    def _why_reply_is_cut_off(self) -> str | None:
-        """The stop reason if the first reply was cut off. It is not retried, as the same limit would apply."""
+    def _why_reply_is_final(self) -> str | None:
+        """The stop reason if the first reply is not to be retried: a monitor forbids it, or it met a token limit."""
         first = next((each for each in self._context.attempts if not each.is_witness), None)
-        is_final = first and first.cut_off and self._delivery != "any"
-        return self._context.cut_off_reason(first.calls[0]) if first and is_final else None
+        if first and any(finding.advice and finding.advice.is_final for finding in first.findings):
+            return "check_failed"
+        is_cut_off = first and first.cut_off and self._delivery != "any"
+        return self._context.cut_off_reason(first.calls[0]) if first and is_cut_off else None
 
     def _may_skip_thinking(self) -> bool:
         """True if the model thinks by default, the caller did not set `thinking`, and the question has numbers."""

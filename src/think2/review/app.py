@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from pathlib import Path
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -13,7 +14,7 @@ from think2.errors import Think2Error, UsageError
 from think2.evaluation.report import log_entry, log_page
 from think2.evaluation.report.page import render, static_text
 from think2.evaluation.runs import listing
-from think2.evaluation.runs.feedback import Feedback, give_feedback
+from think2.evaluation.runs.feedback import ChangedError, Feedback, give_feedback
 from think2.evaluation.runs.store import is_recording, reading
 from think2.web import PRIVATE_HEADERS, is_foreign_page, names_local_host
 
@@ -24,6 +25,8 @@ MAX_BODY_BYTES = 2**20
 class Mark(BaseModel):
     id: str
     feedback: Feedback | None
+    seen: Feedback | None = None
+    """The feedback that the page shows. If other feedback has arrived since, the mark is refused."""
 
 
 def make_app(folder: Path, token: str) -> FastAPI:
@@ -110,7 +113,10 @@ def _routes(folder: Path) -> APIRouter:
 
     @routes.put("/feedback")
     def feedback(mark: Mark) -> Response:
-        give_feedback(folder, mark.id, mark.feedback)
+        try:
+            give_feedback(folder, mark.id, mark.feedback, seen=mark.seen)
+        except ChangedError as error:
+            return _json({"error": str(error), "current": error.current and asdict(error.current)}, 409)
         return _json({})
 
     return routes

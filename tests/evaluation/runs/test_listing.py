@@ -97,6 +97,15 @@ def test_feedback_is_replaced_and_removed(tmp_path):
         assert counts(store) == (4, statuses, {"arithmetic": 2}, {"right": 1, "unmarked": 3})
 
 
+def test_feedback_that_agrees_keeps_what_was_typed(tmp_path):
+    folder, typed = make_recording(tmp_path / "run", ROWS), Feedback(False, "41", "Off by one.", sampled=True)
+    for item_id, correct in (("a", False), ("b", True)):
+        give_feedback(folder, item_id, typed)
+        give_feedback(folder, item_id, Feedback(correct))
+    with reading(folder) as store:
+        assert [each.feedback for each in store.results()][:2] == [typed, Feedback(True, sampled=True)]
+
+
 def test_no_query_scans_or_sorts_the_run(recording):
     with annotating(recording) as store:
         statements = set()

@@ -16,15 +16,19 @@ from think2.evaluation.runs.intake import stable_number
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
 from think2.evaluation.runs.worker import question_id
+from think2.reasoning.planning import traits
 from think2.reasoning.policy import EFFORTS, HeldOut, Policy, Profile, Rung, builtin_policy, question_digest
 from think2.reasoning.policy.tally import Tally, scores
 from think2.reasoning.policy.types import MONITOR, PROGRAM, REPLY, USUAL_WEIGHTS
-from think2.reasoning.policy.verdict import FAULTY_CEILING, has_evidence
+from think2.reasoning.policy.verdict import FAULTY_CEILING, evidence_kind
+from think2.reasoning.records.steps import JUDGING
 from think2.reasoning.records.trace import Answer
 from think2.reasoning.solvers.ladder import DRAFT
 from think2.reasoning.watchers.stop_rule import BUILTIN_STOP_RULE
 
 MIN_OF_EACH_LABEL = 10
+MIN_WRONG_OF_A_KIND = 3
+_USES_OF_A_FIXED_PROMPT = 5
 _FOLDS = 5
 
 
@@ -50,6 +54,9 @@ class _Row(NamedTuple):
     model: str
     was_doubted: bool
     was_sampled: bool
+    evidence: str
+    system_prompt: str
+    judge: str | None
 
 
 def fit_labels(folder: Path) -> LabelFit:
@@ -63,11 +70,7 @@ def fit_labels(folder: Path) -> LabelFit:
     if used is None:
         model = Counter(row.model for row in rows).most_common(1)[0][0] if rows else ""
         rows = [row for row in rows if row.model == model]
-        policy = builtin_policy([Rung(name=DRAFT, model=model, prompt=REPLY)]).model_copy(
-            update={"from_feedback": True}
-        )
-        conditions: dict[str, JsonValue] = {"command": "serve", "models": [model]}
-        used = Profile(policy=policy, effort=EFFORTS["medium"], conditions=conditions, stop_rule=BUILTIN_STOP_RULE)
+        used = _starting_profile(model, rows)
     is_feedback = used.policy.from_feedback
     _require_enough(rows, folder, is_feedback=is_feedback)
 
@@ -83,6 +86,8 @@ def fit_labels(folder: Path) -> LabelFit:
     for held in (folds == fold for fold in range(_FOLDS)):
         weights = _fit(features[~held], ceiling[~held], correct[~held], prior)
         confidence[held] = ceiling[held] * sigmoid(features[held] @ weights)
+    if is_feedback:
+        confidence = np.where([row.evidence in used.policy.fitted_evidence for row in rows], confidence, old)
     _require_gain((old - correct) ** 2, (confidence - correct) ** 2)
 
     fitted = dict(zip(names, _fit(features, ceiling, correct, prior).round(3).tolist(), strict=True))
@@ -110,6 +115,21 @@ def fit_labels(folder: Path) -> LabelFit:
     return LabelFit(profile, bins, *before, notes=(note,) if is_chosen else ())
 
 
+def _starting_profile(model: str, rows: list[_Row]) -> Profile:
+    """The built-in policy, with the conditions under which a fit to this feedback will hold."""
+    wrong = Counter(row.evidence for row in rows if not row.label)
+    covered = tuple(sorted(kind for kind, count in wrong.items() if count >= MIN_WRONG_OF_A_KIND))
+    policy = builtin_policy([Rung(name=DRAFT, model=model, prompt=REPLY)])
+    policy = policy.model_copy(update={"from_feedback": True, "fitted_evidence": covered})
+    conditions: dict[str, JsonValue] = {"command": "serve", "models": [model]}
+    if judges := {row.judge for row in rows if row.judge}:
+        conditions["judge"] = [*sorted(judges)]
+    # A system prompt that holds each request's documents is new every time, and says nothing of a change.
+    if len(prompts := {row.system_prompt for row in rows}) * _USES_OF_A_FIXED_PROMPT <= len(rows):
+        conditions["system_prompts"] = [*sorted(prompts)]
+    return Profile(policy=policy, effort=EFFORTS["medium"], conditions=conditions, stop_rule=BUILTIN_STOP_RULE)
+
+
 def _row(stored: Stored, policy: Policy | None) -> _Row | None:
     """`policy` is `None` for a recording. Its answers count if they were checked and then delivered."""
     item, answer = stored.item, stored.answer
@@ -118,7 +138,7 @@ def _row(stored: Stored, policy: Policy | None) -> _Row | None:
         return None
     tally = Tally(policy or _policy_of(answer), evidence, "draft" if policy else "reply")
     group, rival = tally.delivered()
-    if group is None or not (policy or (has_evidence(tally, group) and answer.trace.reply_call is not None)):
+    if group is None or not (policy or (evidence_kind(tally, group) and answer.trace.reply_call is not None)):
         return None
     return _Row(
         tally.signals(group, rival) | scores(group.best.results),
@@ -131,6 +151,9 @@ def _row(stored: Stored, policy: Policy | None) -> _Row | None:
         answer.trace.calls[0].model if answer.trace.calls else answer.model,
         answer.status == "doubtful",
         bool(stored.feedback and stored.feedback.sampled),
+        evidence_kind(tally, group),
+        traits(item.query)["system_prompts"],
+        next((call.model for call in answer.trace.calls if call.purpose == JUDGING), None),
     )
 
 

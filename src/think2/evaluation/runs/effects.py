@@ -41,6 +41,12 @@ def effect_of(answer: Answer) -> Effect:
     )
 
 
+def has_appended_correction(answer: Answer) -> bool:
+    """True if its text is a faulty streamed reply followed by a correction."""
+    trace = answer.trace
+    return any(each.evidence and each.evidence.appended and each.call == trace.answer_call for each in trace.attempts)
+
+
 def _first_reply(answer: Answer) -> Call | None:
     """The call that the caller would have paid for with no checking. An answer given to `check` has none."""
     trace = answer.trace

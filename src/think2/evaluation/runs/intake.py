@@ -136,7 +136,7 @@ def _reconcile(job: Job, store: Store, task: Task, item_id: str, data: dict[str,
 def _changed(job: Job, task: Task, fault: str) -> UsageError:
     return UsageError(
         f"The data of {task.name} changed since the run {job.out} was made: {fault}. "
-        "Rows may only be added. Restore the data, or start another run in a new folder."
+        "Rows may only be added. Restore the data and any --system, or start another run in a new folder."
     )
 
 

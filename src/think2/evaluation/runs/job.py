@@ -66,7 +66,7 @@ class Job:
             "monitors": [monitor.name for monitor in setup.monitors] or None,
             "rules": hashlib.sha256(ascii(setup.rules).encode()).hexdigest()[:16] if setup.rules else None,
             "prompts": setup.prompts.digest(*PROMPT_SETS, "formats", "router", "regulator", "judge"),
-            "own_prompts": setup.prompts.overridden,
+            "own_prompts": setup.prompts.digest(*own) if (own := setup.prompts.overridden) else False,
         }
 
     def settings_of(self, strategy: Strategy) -> dict[str, Any]:
@@ -100,7 +100,12 @@ def refuse_unlike(job: Job, store: Store) -> None:
 
 def _differences(then: Mapping[str, Any], now: Mapping[str, Any], suffix: str, answered: Set[str]) -> Iterator[str]:
     for name, value in now.items():
-        if value is ... or then.get(name) == value or name == "own_prompts":
+        if value is ... or then.get(name) == value:
+            continue
+        if name == "own_prompts":
+            # Older runs store only whether there were any.
+            if then.get(name, True) is not True and then.get("prompts") == now["prompts"]:
+                yield "--prompts differs"
             continue
         if name == "profile" and suffix == f" of {CHECK}":
             continue  # the verdicts are made again, from the calls that the run holds

@@ -12,8 +12,8 @@ from think2.answers.statements import final_section
 from think2.answers.structured.grading import read_json
 from think2.answers.structured.tool_calls import canonical_calls
 from think2.evaluation.items import Item
-from think2.evaluation.runs.matching import matches
 from think2.evaluation.runs.records import GUESS, NEEDS_JUDGE, Score
+from think2.evaluation.runs.reply_grading import matches
 from think2.models.threads import in_daemon
 from think2.reasoning.calls.reading import read_value
 from think2.reasoning.records.steps import Call

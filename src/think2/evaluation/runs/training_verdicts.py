@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from think2.evaluation.runs.effects import has_appended_correction
 from think2.evaluation.runs.intake import stable_number
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
@@ -71,7 +72,7 @@ def rows_by_verdict(
             yield group[0].asked | {"chosen": [good[place % len(good)]], "rejected": [reply]}
     for why, keys in left_out.items():
         if keys:
-            logging.getLogger("think2").warning("Typed answers that %s were left out: %d.", why.value, len(keys))
+            logging.getLogger("think2").warning("%s were left out: %d.", why.value, len(keys))
 
 
 def _examples(
@@ -109,7 +110,9 @@ def _examples(
     }
     if by_label:
         # The label is of the reply that the caller got. A blocked or withheld one is not the model's.
-        if item.label is not None and trace.reply_call is not None:
+        if item.label and has_appended_correction(answer):
+            yield LeftOut.corrected
+        elif item.label is not None and trace.reply_call is not None:
             yield example(answer.text, own[shown].thinking if shown in own else "", answer.tool_calls, item.label)
         return
     if is_trusted and shown in own:

@@ -15,8 +15,9 @@ _SHORTEST_SENTENCE = 3
 
 
 class LeftOut(Enum):
-    no_call = 'do not parse as a call to a declared tool, such as refund({"amount": 50}),'
-    bare = "are a bare value where the model wrote more, and so would teach terseness,"
+    no_call = 'Typed answers that do not parse as a call to a declared tool, such as refund({"amount": 50}),'
+    bare = "Typed answers that are a bare value where the model wrote more, and so would teach terseness,"
+    corrected = "Streamed replies that hold a mistake before its correction"
 
 
 def typed_reply(query: Query, typed: str, answer: Answer) -> Row | LeftOut:

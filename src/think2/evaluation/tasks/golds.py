@@ -13,7 +13,7 @@ from think2.answers.structured.grading import read_json
 from think2.answers.structured.tool_calls import calls_as_json
 from think2.answers.structured.values import parse
 from think2.errors import UsageError
-from think2.evaluation.runs.matching import bare_figure
+from think2.evaluation.runs.reply_grading import bare_figure
 from think2.reasoning.calls.kinds import JSON_OPENINGS
 from think2.reasoning.calls.reading import read_value
 from think2.reasoning.records.query import Query

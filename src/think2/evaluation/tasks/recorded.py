@@ -12,10 +12,11 @@ from think2.errors import UsageError
 from think2.evaluation.files.spool import Spool
 from think2.evaluation.items import Item
 from think2.evaluation.report.wording import counted
-from think2.evaluation.runs.effects import effect_of
+from think2.evaluation.runs.effects import effect_of, has_appended_correction
 from think2.evaluation.runs.recording import lacks_media
 from think2.evaluation.runs.records import Stored, dump_item
 from think2.evaluation.runs.store import CHECK, RECORDED, Store, reading
+from think2.evaluation.runs.typed_replies import LeftOut, typed_reply
 from think2.evaluation.tasks.golds import Gold, gold_of_reply, typed_gold
 from think2.evaluation.tasks.options import TaskOptions
 from think2.models.base import message_text
@@ -67,6 +68,9 @@ class RecordedTask:
             self._left_out["with an image or a file that was not recorded"] += 1
             return None
         if item.gold and item.gold[0].strip():
+            if stored.answer and typed_reply(item.query, item.gold[0], stored.answer) is LeftOut.no_call:
+                self._left_out["with a typed call that does not parse or names no declared tool"] += 1
+                return None
             return typed_gold(item.query, item.gold[0].strip())
         if not item.label:
             self._left_out["marked wrong with no answer typed"] += 1
@@ -74,6 +78,9 @@ class RecordedTask:
         if stored.answer and effect_of(stored.answer).action in ("withheld", "unsure"):
             # "Right" may mean the withheld reply, or that it was right to withhold it.
             self._left_out["withheld, with no answer typed"] += 1
+            return None
+        if stored.answer and has_appended_correction(stored.answer):
+            self._left_out["with a mistake and its correction in one reply, and no answer typed"] += 1
             return None
         text, tool_calls = _reply(stored)
         if not (text or tool_calls):

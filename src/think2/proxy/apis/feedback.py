@@ -12,7 +12,7 @@ from think2.proxy.errors import unsupported
 
 
 class FeedbackBody(BaseModel):
-    """Replaces any earlier feedback on the same reply. The server needs --record."""
+    """Replaces earlier feedback on the reply. If it agrees with that, its texts are kept. The server needs --record."""
 
     id: str = required("The id of the reply, from any of the APIs.", min_length=1, max_length=200)
     correct: bool = required("Whether the reply was right.")

@@ -9,7 +9,7 @@ from think2.reasoning.monitors.completeness import Completeness
 from think2.reasoning.monitors.examples import Examples
 from think2.reasoning.monitors.fields import Fields
 from think2.reasoning.monitors.judge import Judge
-from think2.reasoning.monitors.rules import TextRules
+from think2.reasoning.monitors.rules import FirstCallRules, TextRules
 from think2.reasoning.monitors.schema import SchemaFit
 from think2.reasoning.monitors.sources import Sources
 from think2.reasoning.monitors.syntax import Syntax
@@ -50,7 +50,7 @@ def callers_monitors(query: Query, setup: Setup, *, checks_confirm: bool = False
 def all_monitors(query: Query, setup: Setup) -> tuple[Monitor, ...]:
     """The monitors of `auto`, in order."""
     callers = (*_FORMATS, *_own(query, setup, False), *([TextRules()] if setup.rules.on_text else []))
-    return (*_PROOFS, *callers, *_ASSESSORS)
+    return (*([FirstCallRules()] if setup.rules.on_calls else []), *_PROOFS, *callers, *_ASSESSORS)
 
 
 def built_in_names() -> list[str]:

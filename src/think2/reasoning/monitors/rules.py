@@ -21,10 +21,11 @@ MAX_REPLY_CHARS = 100_000
 _QUESTION_CHARS = 2000
 _TOKENS_A_RULE = 60
 _REDO = RepairAdvice(prompt=("rules", "redo"))
+_FINAL = RepairAdvice(is_final=True)
 
 
 class CallRules:
-    """Runs only on the final answer, with no repair: a model told of a limit could split one call into several."""
+    """Runs on the final answer, with no repair: a model that tries again could split one call into several."""
 
     name = _NAME
 
@@ -32,12 +33,19 @@ class CallRules:
         return bool(attempt.tool_calls)
 
     async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
-        rules, calls = context.setup.rules.on_calls, [*map(ToolCall.read, attempt.tool_calls)]
-        found = await in_daemon(lambda: denials(rules, calls)) if rules else []
+        found = await _denials(attempt, context)
         for denial in found:
             if denial.problem:
                 context.setup.warn_once(f"{denial.rule} cannot be evaluated on a call, so it denies: {denial.problem}.")
         return [*map(_of_denial, found)]
+
+
+class FirstCallRules(CallRules):
+    """Under `auto`, ends the answer if the first reply breaks a rule, so that no other fault earns it a repair."""
+
+    async def check(self, query: Query, attempt: Attempt, context: Workspace) -> list[Finding]:
+        found = [] if context.attempts else await _denials(attempt, context)
+        return [_of_denial(denial) for denial in found if not denial.problem]
 
 
 class TextRules:
@@ -67,11 +75,18 @@ async def warn_of_misfits(context: Workspace) -> None:
             context.setup.warn_once(warning)
 
 
+async def _denials(attempt: Attempt, context: Workspace) -> Sequence[Denial]:
+    rules, calls = context.setup.rules.on_calls, [*map(ToolCall.read, attempt.tool_calls)]
+    return await in_daemon(lambda: denials(rules, calls)) if rules else []
+
+
 def _of_denial(denial: Denial) -> Finding:
     message = f"The call to {denial.call.name:.80} breaks a rule: {denial.rule.message}"
     if denial.problem:
         message = f"A rule cannot be evaluated on the call to {denial.call.name:.80}: {denial.problem}."
-    return Finding(passed=False, message=message, headline=denial.rule.message, strength="proof", withholds=True)
+    return Finding(
+        passed=False, message=message, headline=denial.rule.message, strength="proof", withholds=True, advice=_FINAL
+    )
 
 
 async def _read(rules: Sequence[TextRule], reply: str, context: Workspace) -> list[Finding]:

@@ -121,6 +121,8 @@ class Policy(Frozen):
     """False for the built-in rule, whose confidence is uncalibrated."""
     from_feedback: bool = False
     """True for the built-in rule with its confidence fitted to feedback. It makes the same attempts."""
+    fitted_evidence: tuple[str, ...] = ()
+    """With `from_feedback`, each `evidence_kind` that the fit holds for. Other answers keep the built-in confidence."""
     abstain_below: Share | None = None
 
     @model_validator(mode="after")
@@ -164,3 +166,5 @@ class Stop:
     """The monitors that failed this answer in another attempt and have not cleared it since."""
     agreement: tuple[int, int] = (0, 0)
     """How many independent attempts gave this answer, out of how many."""
+    is_fitted: bool = False
+    """Whether the confidence comes from fitted weights."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from think2.reasoning.policy.builtin import CHOICE_DISCOUNT
+from think2.reasoning.policy.builtin import CHOICE_DISCOUNT, WEIGHTS
 from think2.reasoning.policy.tally import AnswerGroup, Tally, weigh
 from think2.reasoning.policy.types import Stop
 from think2.reasoning.records.evidence import MonitorResult, Status
@@ -27,6 +27,10 @@ def stop(tally: Tally, cause: str) -> Stop:
     status: Status
     confidence: float | None
     inherited: tuple[str, ...] = ()
+    policy = tally.policy
+    is_fitted = policy.fitted or bool(
+        policy.from_feedback and leader and evidence_kind(tally, leader) in policy.fitted_evidence
+    )
     is_cut_short = cause in (*INTERRUPTIONS, "interrupted")
     if leader is None:
         soundest = max(tally.votes.values(), key=lambda vote: vote.soundness, default=None)
@@ -37,30 +41,30 @@ def stop(tally: Tally, cause: str) -> Stop:
         best, results = leader.best.index, leader.best.results
         inherited = tuple(name for name in results if name not in leader.best.evidence.monitors)
         status, ground, reason = _weigh_up(tally, leader, rival)
-        is_measured = has_evidence(tally, leader) or (tally.delivery == "draft" and bool(results))
+        is_measured = bool(evidence_kind(tally, leader)) or (tally.delivery == "draft" and bool(results))
         confidence = None
-        if tally.policy.fitted or status != "unchecked" or is_measured:
-            confidence = _confidence(tally, leader, rival)
-            if tally.policy.fitted or (tally.policy.from_feedback and has_evidence(tally, leader)):
+        if is_fitted or status != "unchecked" or is_measured:
+            confidence = _confidence(tally, leader, rival, is_fitted=is_fitted)
+            if is_fitted:
                 status, reason = _as_calibrated(leader, status, reason, confidence)
         if ground and status == "checked" and not is_cut_short:
             cause = ground
         if status != "doubtful" and not is_cut_short and (limit := _limit_on_trust(tally, leader)):
             status, cause, reason = "unchecked", limit[0], f"{reason}. {limit[1]}"
     agreement = (leader.size if leader else 0, len(tally.votes))
-    threshold = tally.policy.abstain_below
+    threshold = policy.abstain_below
     if threshold is not None and (leader is None or confidence is None or confidence < threshold):
         reason = f"{reason}. That is not enough evidence to meet the error target."
-        return Stop(
-            best, confidence, True, "abstained", cause if is_cut_short else "unsure", reason, inherited, agreement
-        )
+        cause = cause if is_cut_short else "unsure"
+        return Stop(best, confidence, True, "abstained", cause, reason, inherited, agreement, is_fitted)
     status = "doubtful" if cause in (*INTERRUPTIONS, "no_majority") else status
-    return Stop(best, confidence, False, status, cause, f"{reason}.", inherited, agreement)
+    return Stop(best, confidence, False, status, cause, f"{reason}.", inherited, agreement, is_fitted)
 
 
-def has_evidence(tally: Tally, leader: AnswerGroup) -> bool:
-    """False for a reply with nothing to check. A fit to feedback on other replies does not apply to it."""
-    return len(tally.votes) > 1 or any(result.score for result in leader.best.results.values())
+def evidence_kind(tally: Tally, leader: AnswerGroup) -> str:
+    """What the confidence rests on, such as "judge and sources". Empty for a reply with nothing to check."""
+    scoring = sorted(name for name, result in leader.best.results.items() if result.score)
+    return " and ".join(scoring) or ("agreement" if len(tally.votes) > 1 else "")
 
 
 def _limit_on_trust(tally: Tally, leader: AnswerGroup) -> tuple[str, str] | None:
@@ -95,8 +99,11 @@ def why_go_on(tally: Tally, leader: AnswerGroup | None, repairs: int | None) -> 
     return "The attempts disagree." if len(tally.groups) > 1 else "No independent attempt confirms the answer yet."
 
 
-def _confidence(tally: Tally, leader: AnswerGroup, rival: float) -> float:
-    log_odds = weigh(tally.policy, "confidence", tally.signals(leader, rival), leader.best.results)
+def _confidence(tally: Tally, leader: AnswerGroup, rival: float, *, is_fitted: bool) -> float:
+    policy = tally.policy
+    if policy.from_feedback and not is_fitted:
+        policy = policy.model_copy(update={"weights": WEIGHTS})
+    log_odds = weigh(policy, "confidence", tally.signals(leader, rival), leader.best.results)
     if leader.best.evidence.form == "choice" and leader.best.tier == 0 and not tally.policy.fitted:
         log_odds += CHOICE_DISCOUNT
     chance = 1 / (1 + math.exp(-max(-30.0, min(30.0, log_odds))))

@@ -34,7 +34,8 @@ class Prompts:
         self._tables = {name: dict(table) for name, table in _builtin().items()}
         if overrides is not None:
             self._override(overrides)
-        self.overridden = self._tables != _builtin()
+        self.overridden = [name for name, table in self._tables.items() if table != _builtin()[name]]
+        """The names of the tables that the user changed."""
 
     def digest(self, *tables: str) -> str:
         """Changes whenever the wording of one of these tables does."""

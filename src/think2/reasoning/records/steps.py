@@ -52,6 +52,8 @@ class RepairAdvice(Record):
     """What the repair sees in place of the faulty text. A small model copies false working that it is shown."""
     tool_calls: list[dict[str, Any]] = Field(default_factory=list)
     """The valid tool calls to keep. If any are given they are the repair, and no model is called."""
+    is_final: bool = False
+    """True if the reply must not be repaired or sampled again."""
 
 
 class Finding(Record):

@@ -44,8 +44,8 @@ async def regulate(context: Context, regulator: Regulator) -> Answer:
         # The model found nothing to compute, so the number extracted from its reply is not the answer.
         best = best.model_copy(update={"value": best.text.strip(), "quantity": None, "bare": None})
     answer = context.deliver(best, stop, *notes)
-    is_calibrated = regulator.plan.calibrated and not regulator.interruption and answer.confidence is not None
-    answer = answer.model_copy(update={"calibrated": is_calibrated})
+    if regulator.plan.calibrated and stop.is_fitted and not regulator.interruption and answer.confidence is not None:
+        answer = answer.model_copy(update={"calibrated": True})
     if not context.keep_draft and (vetoes := _vetoes(best)):
         return withheld_for(answer, vetoes[0])
     if best.appended:

@@ -11,6 +11,7 @@ from think2.reasoning.workspace import Workspace
 
 WITHHELD = "I did not carry that out, because the step failed a check."
 RULED_OUT = "I cannot give that reply, because it did not pass the check of this service's rules."
+_RULES_UNCHECKED = "I cannot give a reply now, because this service's rules could not be checked."
 _OBJECTED = "The judge objected under one of this service's rules."
 _NOT_SHOWN = "The steps are not shown, because this service has rules on what a reply may say."
 
@@ -33,8 +34,10 @@ def withheld_for(answer: Answer, veto: Finding) -> Answer:
     """Replace the answer with a sentence that explains why, since a caller may act on it whatever its status."""
     if answer.tool_calls:
         text, stop_reason = f"{WITHHELD} {veto.headline or veto.public_message}".rstrip(), "call_withheld"
+    elif veto.ran:
+        text, stop_reason = veto.headline or RULED_OUT, "rule_broken"
     else:
-        text, stop_reason = veto.headline or RULED_OUT, "rule_broken" if veto.ran else "check_skipped"
+        text, stop_reason = _RULES_UNCHECKED, "check_skipped"
     findings = [finding.model_copy(update={"span": None}) for finding in answer.findings]
     return answer.withheld(text).model_copy(update={"stop_reason": stop_reason, "findings": findings})
 

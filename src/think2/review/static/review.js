@@ -9,7 +9,7 @@ async function call(path, body) {
     throw new Error("The server does not answer. Run think2 review again, and open its new link.");
   });
   const reply = await response.json().catch(() => ({ error: `The server failed (${response.status}). See its terminal.` }));
-  if (!response.ok) throw new Error(reply.error);
+  if (!response.ok) throw Object.assign(new Error(reply.error), { current: reply.current });
   return reply;
 }
 
@@ -37,18 +37,26 @@ function showControls(row) {
   byId("undo").disabled = !undoable.length;
 }
 
+function redraw(row, feedback) {
+  for (const each of [row, ...list.rows.filter(({ key }) => key === row.key)]) list.draw(Object.assign(each, { feedback }));
+}
+
 // Runs `then` only if the server has stored it.
 async function save(row, feedback, then) {
   if (isSaving) return;
   isSaving = true;
   try {
-    await call("feedback", { id: row.id, feedback });
+    await call("feedback", { id: row.id, feedback, seen: row.feedback });
     const before = row.feedback;
     drafts.delete(row.key);
-    for (const each of [row, ...list.rows.filter(({ key }) => key === row.key)]) list.draw(Object.assign(each, { feedback }));
+    redraw(row, feedback);
     await then(before);
     refresh();
   } catch (error) {
+    if (error.current !== undefined) {
+      redraw(row, error.current);
+      showControls(list.shown);
+    }
     list.say(`Not saved. ${error.message}`, true);
   }
   isSaving = false;
@@ -57,7 +65,9 @@ async function save(row, feedback, then) {
 function mark(correct) {
   const row = list.shown;
   if (!row) return;
-  const [answer, note] = fields.map((field) => field.value.trim() || null);
+  const [typed, note] = fields.map((field) => field.value.trim() || null);
+  // The answer that was typed for a wrong reply does not hold once the reply is marked right.
+  const answer = correct && row.feedback?.correct === false && typed === row.feedback.answer?.trim() ? null : typed;
   const sampled = list.listing.filters.order === "random" || Boolean(row.feedback?.sampled);
   save(row, correct === null ? null : { correct, answer, note, sampled }, async (before) => {
     undoable.push({ row, before });
