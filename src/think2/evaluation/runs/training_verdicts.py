@@ -10,7 +10,7 @@ from think2.evaluation.runs.intake import stable_number
 from think2.evaluation.runs.records import Stored
 from think2.evaluation.runs.store import reading
 from think2.evaluation.runs.training import PAIRS_PER_QUESTION, Row, as_conversation, is_text, warn_of_test_splits
-from think2.evaluation.runs.typed_replies import LeftOut, typed_reply
+from think2.evaluation.tasks.typed_replies import LeftOut, typed_reply
 from think2.reasoning.prompts import Prompts
 from think2.reasoning.records.trace import Answer
 

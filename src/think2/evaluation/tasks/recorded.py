@@ -16,9 +16,9 @@ from think2.evaluation.runs.effects import effect_of, has_appended_correction
 from think2.evaluation.runs.recording import lacks_media
 from think2.evaluation.runs.records import Stored, dump_item
 from think2.evaluation.runs.store import CHECK, RECORDED, Store, reading
-from think2.evaluation.runs.typed_replies import LeftOut, typed_reply
 from think2.evaluation.tasks.golds import Gold, gold_of_reply, typed_gold
 from think2.evaluation.tasks.options import TaskOptions
+from think2.evaluation.tasks.typed_replies import LeftOut, typed_reply
 from think2.models.base import message_text
 from think2.reasoning.records.query import Query
 
