@@ -1,5 +1,6 @@
 """The entry point: registers the commands, and turns every expected failure into one message and an exit code."""
 
+import gc
 import logging
 import os
 import re
@@ -90,6 +91,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # most objects die with their item, so frequent searches for cycles find little
     # UTF-8 in pipes on every system, and no crash on a character that the terminal lacks.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]

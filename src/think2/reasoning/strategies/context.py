@@ -31,6 +31,8 @@ CHECK = "check"
 ONE_RUNG = builtin_policy([Rung(name="attempt", model="", prompt="")])
 """The policy for strategies that make every attempt the same way."""
 
+# The usual outcome of a one-reply strategy, worked out once.
+_NO_FINDINGS = conclude(ONE_RUNG, [Evidence(rung="attempt", answer="#0", form="unique")], "draft", cause="answered")
 _CUT_OFF = {
     "length": "The reply was cut off at the token limit. Raise --max-tokens.",
     "token_cap": "The reply was cut off by the cap on tokens.",
@@ -120,6 +122,8 @@ class Context(Workspace):
             if not attempt.faults and any(finding.strength != "hint" for finding in attempt.findings):
                 attempt = await examine(query, attempt, self, exact_monitors())
             cause = "check_failed" if attempt.faults else "answered"
+        if cause == "answered" and not attempt.results:
+            return self.deliver(attempt, _NO_FINDINGS)
         stop = conclude(ONE_RUNG, [_as_only_attempt(attempt)], "draft", cause=cause)
         return self.deliver(attempt, replace(stop, confidence=None))
 
