@@ -90,7 +90,8 @@ def make_server(client: AsyncClient) -> MCPServer[None]:
         options = _given(sources=sources, schema=schema, effort=effort, max_calls=None if use_model else 0)
         async with _reporting(context) as report:
             report("checking")
-            return _verdict(await client.check(question, answer, **options))
+            checked = await client.check(question, answer, **options)
+        return _verdict(without_drafts(checked, is_given=True) if has_text_rules else checked)
 
     return server
 

@@ -84,7 +84,7 @@ def test_the_guide(guide, cli, server):
     options = {"profile": "profile.json", **server.settings}
     system = Path("prompt.txt").read_text()
     changed = think2.ask(QUESTIONS[1], system=f"{system} Be brief.", **options)
-    assert (changed.status, changed.calibrated) == ("doubtful", False)
+    assert (changed.status, changed.calibrated) == ("checked", False)
     fitted = think2.ask(QUESTIONS[1], system=system, effort="low", **options)  # the judge is not called
     usual = think2.ask(QUESTIONS[1], system=system, effort="low", **server.settings)
     assert (fitted.confidence, fitted.calibrated) == (usual.confidence, False)

@@ -176,6 +176,21 @@ def test_the_think2_object_shows_no_rule_and_nothing_withheld(start, server, str
     assert reply.think2["usage"]["calls"] == len(reply.think2["trace"]["calls"]) == len(server.requests)
 
 
+def test_a_check_through_the_proxy_marks_a_breach_and_shows_no_rule(start, server):
+    server.script(reading(PROMISE))
+    verdict = start(client={"rules": [NO_DATES]}).raw("/v1/check", {"question": "When?", "answer": PROMISE})
+    assert (verdict.json["status"], verdict.json["findings"][0]["message"]) == ("doubtful", NO_DATES["message"])
+    assert "Never promise" not in verdict.text
+
+
+def test_a_call_that_breaks_a_rule_in_words_is_repaired_without_thinking(server):
+    refund = call_to("refund", order_id="A-1001", amount=500)
+    server.script(with_judge(UNSURE, reading(calling(refund, PROMISE), calling(refund))))
+    answer = think2.ask(ASKED, tools=SHOP_TOOLS, rules=[NO_DATES], thinking=True, **server.settings)
+    writing = [call for call in answer.trace.calls if call.tool_calls]
+    assert [call.settings["thinking"] for call in writing] == [True, False]
+
+
 async def test_the_mcp_tool_shows_no_rule_and_nothing_withheld(server):
     server.script(reading(PROMISE))
     told = []

@@ -40,9 +40,10 @@ def test_what_is_meant_is_left_alone_and_a_slip_is_repaired(server, question, re
     assert ask(server, question, reply, "Mended.").text == "Mended."
 
 
-def test_a_false_step_on_the_questions_figures_is_never_excused(server):
+def test_a_false_step_that_the_model_excuses_is_still_outvoted(server):
     question, right = "Ann has 6 boxes of 7 pens. How many pens has she?", "She has 6 * 7 = 42 pens."
-    assert ask(server, question, "She has 6 * 7 = 41 pens.", right, intent="MEANT").text == right
+    options = {"intent": "MEANT", "program": "answer = 6 * 7", "figures": "41 pens"}
+    assert ask(server, question, "She has 6 * 7 = 41 pens.", right, **options).text == right
 
 
 @pytest.mark.parametrize(

@@ -151,3 +151,23 @@ def test_the_noise_of_binary_floats_agrees_with_a_program():
 def test_broken_python_is_found_after_a_comment_or_in_a_class(code):
     answer = think2.check("Write it.", f"```python\n{code}\n```", max_calls=0)
     assert [finding.check for finding in answer.findings if finding.is_fault] == ["syntax"]
+
+
+def test_drafts_that_repeat_a_false_step_do_not_outvote_its_repair():
+    model = Model(f"17 × 23 = 381.\n{final(381)}")
+    model.asides["A check corrected"] = final(391)
+    assert think2.ask("What do 17 boxes of 23 pens hold?", kind="number", model=model).value == "391"
+
+
+@pytest.mark.parametrize(("verdict", "is_kept"), [("MEANT", True), ("SLIP", False)])
+def test_the_model_is_asked_whether_a_false_step_is_shorthand(verdict, is_kept):
+    shorthand = "5 licences × $40 = $180 after the discount."
+    model = Model(shorthand, "5 × $40 = $200, and 200 × 0.9 = $180.")
+    model.asides["SLIP or MEANT"] = verdict
+    answer = think2.ask("Quote 5 licences at $40, with 10% off.", model=model)
+    assert (answer.text == shorthand) is is_kept
+
+
+@pytest.mark.parametrize("reply", ["June 10–14 = 5 working days.", "Mon 9-5 = 8 hours", "He shot 9-20 = 45%"])
+def test_a_dash_that_may_join_a_range_or_a_score_is_no_fault(reply):
+    assert think2.check("How much?", reply, max_calls=0).status == "unchecked"

@@ -243,12 +243,14 @@ def test_every_strategy_is_shown_as_the_one_reply_that_its_user_got(against_plai
     [
         ("7 * 8 = 56.\n\n**The final answer is 56.**", "7 * 8 = 56."),
         ("It is 56 pens. So, the final answer is: 56", "It is 56 pens."),
-        ("Not 560 pens.\n\nFinal answer: 56", "Not 560 pens.\n\n56"),
-        ("The final answer is 56.", "56"),
+        ("Not 560 pens.\n\nFinal answer: 56", None),
+        ("The final answer is 56.", None),
     ],
 )
-def test_a_closing_formula_that_one_side_alone_was_asked_for_is_removed(against_plain, reply, shown):
-    assert against_plain("cot", reply).texts[0].strategy == [("Reply", shown)]
+def test_a_closing_formula_that_one_side_alone_was_asked_for_is_removed_or_warned_of(against_plain, reply, shown):
+    result = against_plain("cot", reply)
+    assert result.texts[0].strategy == [("Reply", shown or reply)]
+    assert ("only one side was asked to mark" in result.err) == (shown is None)
 
 
 def test_a_reply_that_was_written_again_is_shown_alone(cli, server, create, tmp_path):

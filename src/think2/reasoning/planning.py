@@ -82,18 +82,16 @@ def plan_for(query: Query, setup: Setup, *, judging: bool = False, is_answered: 
 
 
 def _with_confidence_of(profile: Profile, plan: Plan, query: Query, setup: Setup) -> Plan:
-    """Use the confidence weights of a profile fitted to feedback, but only for the model whose replies were rated."""
+    """Use the confidence weights of a profile fitted to feedback, but only for the set-up whose replies were rated."""
     if setup.settings.max_calls == 0 or profile.model != setup.models[0].name:
         return replace(plan, warning=f"The profile is not applied, since it was fitted on replies of {profile.model}.")
-    weights = plan.policy.weights.model_copy(update={"confidence": profile.policy.weights.confidence})
-    fitted = {"weights": weights, "from_feedback": True, "fitted_evidence": profile.policy.fitted_evidence}
-    policy = plan.policy.model_copy(update=fitted)
     now = {"judge": setup.models[setup.judges_place].name, "system_prompts": traits(query)["system_prompts"]}
     for name, noun in (("judge", "judge"), ("system_prompts", "system prompt")):
         if isinstance(seen := profile.conditions.get(name), list) and now[name] not in seen:
-            warning = f"The profile was fitted with another {noun}, so confidence is uncalibrated."
-            return replace(plan, policy=policy, warning=f"{warning} Mark new replies, and run think2 calibrate again.")
-    return replace(plan, policy=policy, calibrated=True)
+            return replace(plan, warning=f"The profile is not applied, since it was fitted with another {noun}.")
+    weights = plan.policy.weights.model_copy(update={"confidence": profile.policy.weights.confidence})
+    fitted = {"weights": weights, "from_feedback": True, "fitted_evidence": profile.policy.fitted_evidence}
+    return replace(plan, policy=plan.policy.model_copy(update=fitted), calibrated=True)
 
 
 def default_max_calls(setup: Setup) -> int:

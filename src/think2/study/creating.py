@@ -14,6 +14,7 @@ from think2.evaluation.database import make_private_folder
 from think2.evaluation.report.wording import counted, listed
 from think2.evaluation.runs.records import Score, Stored
 from think2.evaluation.runs.store import Store, reading
+from think2.reasoning.calls.kinds import marked_answer
 from think2.reasoning.records.trace import Answer
 from think2.settings import suggest
 from think2.study import briefing, store
@@ -122,10 +123,18 @@ def _texts(studied: Stored, baseline: Stored, design: Design) -> Texts | None:
     answers = studied.answer, baseline.answer
     thinking = design.thinking and all(map(shown_thinking, answers))
     # So would a closing formula that only one side was asked for.
-    marked = len(set(map(is_under_our_prompt, answers))) == 1
+    both_asked = all(map(is_under_our_prompt, answers))
     return Texts(
         question_sections(studied.item, studied.score.previous, reference=design.reference),
-        *(trace_sections(each, thinking=thinking, all_attempts=design.all_attempts, marked=marked) for each in answers),
+        *(
+            trace_sections(
+                each,
+                thinking=thinking,
+                all_attempts=design.all_attempts,
+                marked=both_asked or not is_under_our_prompt(each),
+            )
+            for each in answers
+        ),
     )
 
 
@@ -156,7 +165,7 @@ def _made(source: Store, design: Design, drawn: Sequence[Drawn]) -> tuple[list[t
     for studied, baseline in _pairings(source, design):
         at = places.get((studied.task, studied.item.id, baseline.strategy))
         if at is not None and (texts := _texts(studied, baseline, design)):
-            noted.update(_notes([each.answer for each in (studied, baseline) if each.answer], design))
+            noted.update(_notes([each.answer for each in (studied, baseline) if each.answer], texts, design))
             texts = _blinded(texts, blinder)
             candidate, weight, wanted, first_side = drawn[at]
             pair = Pair(
@@ -176,7 +185,10 @@ def _made(source: Store, design: Design, drawn: Sequence[Drawn]) -> tuple[list[t
     return [made[at] for at in sorted(made)], notes
 
 
-def _notes(answers: Sequence[Answer], design: Design) -> Iterator[str]:
+def _notes(answers: Sequence[Answer], texts: Texts, design: Design) -> Iterator[str]:
+    is_marked = {marked_answer(side[-1].text) is not None for side in (texts.strategy, texts.baseline)}
+    if len(is_marked) == len(set(map(is_under_our_prompt, answers))) == 2:
+        yield "only one side was asked to mark a final answer, which gives the arm away. Try --baseline standard"
     if design.thinking and sum(bool(shown_thinking(answer)) for answer in answers) == 1:
         yield "only one side has thinking. It is not shown there, since it would give the arm away"
     if design.all_attempts and any(len(answer.trace.attempts) > 1 for answer in answers):

@@ -37,8 +37,8 @@ def question_sections(item: Item, previous: str | None, *, reference: bool) -> l
 def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False, marked: bool = True) -> list[Section]:
     """The reply that its user got, after any that it repairs, and with no word of think2's.
 
-    Routes, findings, probes and side calls would give the strategy away. Without `marked`, the words "The final answer
-    is" are removed too.
+    Routes, findings, probes and side calls would give the strategy away. Without `marked`, a closing "The
+    final answer is 4" is removed too, where nothing is lost.
     """
     trace, repaired = answer.trace, _repaired(answer.trace)
     attempts = {attempt.call for attempt in trace.attempts}
@@ -56,12 +56,11 @@ def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False
 
 
 def _unmarked(text: str) -> str:
-    """The text without its closing marker. The answer stays, unless the sentence before it has just given it."""
+    """The text without its closing formula, if that only repeats the result on the line before it."""
     if not (found := _CLOSING_MARKER.search(text, max(0, len(text) - _ENDING_CHARS))):
         return text
-    before, answer = text[: found.start()], found["answer"].strip(" .*")
-    is_repeated = re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", before.strip().rpartition("\n")[2])
-    return before.rstrip() if is_repeated else f"{before}{answer}"
+    before, answer = text[: found.start()].rstrip(), found["answer"].strip(" .*")
+    return before if re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", before.rpartition("\n")[2]) else text
 
 
 def is_under_our_prompt(answer: Answer) -> bool:

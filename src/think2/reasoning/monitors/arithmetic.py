@@ -6,7 +6,7 @@ from fractions import Fraction
 from think2.answers import same_answer
 from think2.checks.arithmetic import Slip, find_slips
 from think2.models.threads import in_daemon
-from think2.reasoning.calls.kinds import asked_figures, figures_in, marked_answer
+from think2.reasoning.calls.kinds import marked_answer
 from think2.reasoning.monitors.side_calls import unless_meant
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.query import Query
@@ -19,6 +19,7 @@ _SCANNED_CHARS = 50_000
 _QUICK_CHARS = 1000
 _ROUNDING = 0.001
 _BRACKETED = re.compile(r"(?<![\w)])\(\\?[$€£]\d[\d,.]*(?: \w+)?\)")
+_JOINED = re.compile(r"\d[-–]\$?\d")
 _SIGNS = {"times": "×", "cdot": "·", "div": "÷"}
 _TEX_SIGN = re.compile(r"\\(times|cdot|div)(?![a-z])")
 _STEP = re.compile(
@@ -42,18 +43,11 @@ class Arithmetic:
         is_quick = len(attempt.text) + len(attempt.thinking) + len(query.question) < _QUICK_CHARS
         found = _findings(query, attempt) if is_quick else await in_daemon(lambda: _findings(query, attempt))
         faults = [finding for finding in found if finding.is_fault]
-        if query.asks_for_value or not attempt.is_reply or not faults or _is_working(query, attempt.text, faults):
+        if query.asks_for_value or not attempt.is_reply or not faults:
             return found
-        return found if await unless_meant(context, attempt.text, faults) else []
-
-
-def _is_working(query: Query, text: str, faults: list[Finding]) -> bool:
-    """True if the errors cannot be deliberate, so there is no need to ask the model.
-
-    That is when one is in the thinking, or the reply marks an answer or uses two of the question's numbers.
-    """
-    is_answering = marked_answer(text) is not None or len(asked_figures(query) & figures_in(text)) > 1
-    return is_answering or any(fault.span is None for fault in faults)
+        # An error in the thinking, or on the way to a marked answer, is neither deliberate nor shorthand.
+        is_working = marked_answer(attempt.text) is not None or any(fault.span is None for fault in faults)
+        return found if is_working or await unless_meant(context, attempt.text, faults) else []
 
 
 def _new_slips(query: Query, text: str) -> list[Slip]:
@@ -80,10 +74,13 @@ def _is_certain(slip: Slip) -> bool:
     """False if the step may be right as its author meant it. Such a step never triggers a repair.
 
     A right side with several numbers may be a substitution, as in "(2017% + 2018%) / 2 = (2.2% + 1.7%) / 2".
-    Accountants write negative amounts in brackets, and rounded inputs change a result's last decimals.
+    Accountants write negative amounts in brackets, and rounded inputs change a result's last decimals. A dash
+    with no spaces may join a range, a score or a code: "9-5 = 8 hours".
     """
     claimed, actual = ([float(each) for each in _figures(side)] for side in (slip.claimed, slip.actual))
     is_close = len(claimed) == len(actual) == 1 and abs(claimed[0] - actual[0]) < min(_ROUNDING * actual[0], 0.05)
+    if _JOINED.search(slip.expression):
+        return False
     return not (len(claimed) > 2 or is_close or _BRACKETED.search(f"{slip.expression} = {slip.claimed}"))
 
 

@@ -78,6 +78,8 @@ class AnswerGroup:
     size: int = 0
     witnesses: int = 0
     """The number of votes that failed no check."""
+    broken: int = 0
+    """The number of votes with a confirmed fault of their own."""
     programs: int = 0
     mass: float = 0
     length: float = 0
@@ -184,6 +186,7 @@ class Tally:
         elif (vote.soundness, not vote.rung.is_program) > (group.best.soundness, not group.best.rung.is_program):
             group.best = vote
         group.size += 1
+        group.broken += vote.evidence.faulty
         group.programs += vote.rung.is_program
         group.mass += vote.weight
         group.length += vote.flaws["length"]
@@ -195,10 +198,13 @@ class Tally:
             group.methods.add(vote.rung.is_program)
 
     def standings(self) -> tuple[AnswerGroup | None, float]:
-        """The leading answer, and the weight of the votes for its nearest rival. Ties go to the earlier answer."""
-        leader, top, rival = None, -2, 0.0
+        """The leading answer, and the weight of the votes for its nearest rival. Ties go to the earlier answer.
+
+        Without a profile, an answer that was reached only through confirmed faults loses to any other of its tier.
+        """
+        leader, top, rival = None, (-2, False), 0.0
         for group in self.groups.values():
-            tier = group.best.tier
+            tier = group.best.tier, self.policy.fitted or group.broken < group.size
             if leader is None or tier > top:
                 leader, top, rival = group, tier, 0.0
             elif tier == top and group.mass > leader.mass + _TIE:

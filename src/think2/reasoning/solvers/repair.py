@@ -38,6 +38,8 @@ async def solve(
     if witness:
         faults = prompts.fill("reply", "outvoted", working=witness.text[-_WORKING_CHARS:])
     options: dict[str, Any] = {"purpose": "repair", "logprobs": logprobs}
+    if faulty.tool_calls and any(finding.private and finding.withholds for finding in confirmed):
+        options["thinking"] = False  # it would quote the rule, and a tool call's thinking goes to the caller
     messages, is_appended = prompt_for(context, rung), context.appends_corrections
     if is_appended:
         messages += follow_up(faulty.text, prompts.fill("reply", "correct", faults=faults))

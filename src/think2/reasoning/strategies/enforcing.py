@@ -42,10 +42,13 @@ def withheld_for(answer: Answer, veto: Finding) -> Answer:
     return answer.withheld(text).model_copy(update={"stop_reason": stop_reason, "findings": findings})
 
 
-def without_drafts(answer: Answer) -> Answer:
-    """The answer for a caller who is bound by rules in words: it reveals no rule, and no text that they withheld."""
+def without_drafts(answer: Answer, *, is_given: bool = False) -> Answer:
+    """The answer for a caller who is bound by rules in words: it reveals no rule, and no text that they withheld.
+
+    `is_given` is for a reply that the caller sent to be checked. It is never withheld, so all its findings stay.
+    """
     is_replaced = answer.status == "abstained" or answer.stop_reason in ("blocked", "call_withheld")
-    is_replaced |= any(finding.withholds for finding in answer.findings)
+    is_replaced |= not is_given and any(finding.withholds for finding in answer.findings)
     findings = [
         finding.model_copy(update={"message": finding.public_message or _OBJECTED})
         for finding in answer.findings
