@@ -78,7 +78,8 @@ class EventRenderer:
             fields |= {"status": "withheld", "confidence": None, "conclusion": why}
             return fields | self._marked(answer.text, ())
         fields |= {"conclusion": _for_users(answer.brief_conclusion), "call": answer.trace.answer_call}
-        return fields | self._marked(answer.text, answer.findings)
+        # When agreement is the stop reason, the conclusion has already said what its finding says.
+        return fields | self._marked(answer.text, [f for f in answer.findings if f.check != answer.stop_reason])
 
     def _start(self, event: CallStarted) -> dict[str, Any]:
         is_check = event.purpose in SIDE_PURPOSES

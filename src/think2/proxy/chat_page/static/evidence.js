@@ -64,9 +64,10 @@ function item(finding) {
 /** Faults are always in view, with no passes beside them. A statement that passed is marked in the text instead. */
 export function findingList(findings) {
   const list = (chosen) => chosen.length > 0 && h("ul", {}, chosen.map(item));
+  const failed = findings.filter((finding) => !finding.passed).sort((one, other) => isFault(other) - isFault(one));
   const passed = findings.some(isFault) ? [] : findings.filter((finding) => finding.passed && !finding.span);
   const rest = passed.length > 1 ? h("details", {}, h("summary", {}, `${count(passed.length, "check")} passed`), list(passed)) : list(passed);
   const notes = [findings.some((each) => each.span) && "Click underlined words for the evidence.", findings.some((each) => each.check === "judge") && JUDGE];
   const help = notes.filter(Boolean).join(" ");
-  return h("div", { className: "findings" }, list(findings.filter((finding) => !finding.passed)), rest, help && h("small", {}, help));
+  return h("div", { className: "findings" }, list(failed), rest, help && h("small", {}, help));
 }
