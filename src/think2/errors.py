@@ -8,7 +8,8 @@ _PROVIDER_TABLE = re.compile(r'(?<=\[providers\.")[^"]*')
 
 def without_address(message: str) -> str:
     """An error's message as the proxy's callers may see it."""
-    return _ADDRESS.sub("the model's server", _PROVIDER_TABLE.sub("BASE_URL", message))
+    message = _ADDRESS.sub("the model's server", _PROVIDER_TABLE.sub("BASE_URL", message))
+    return message[:1].upper() + message[1:]
 
 
 class Think2Error(Exception):

@@ -91,7 +91,7 @@ def make_server(client: AsyncClient) -> MCPServer[None]:
         async with _reporting(context) as report:
             report("checking")
             checked = await client.check(question, answer, **options)
-        return _verdict(without_drafts(checked, is_given=True) if has_text_rules else checked)
+        return _verdict(without_drafts(checked) if has_text_rules else checked)
 
     return server
 

@@ -25,7 +25,7 @@ _MISFIT = "The model gave no reply in the format that was asked for."
 
 
 def is_in_doubt(answer: Answer) -> bool:
-    return answer.status in ("doubtful", "abstained") or not all(f.ran or f.clears for f in answer.findings)
+    return answer.status in ("doubtful", "abstained") or any(finding.is_skipped for finding in answer.findings)
 
 
 def blocked(answer: Answer, text: str) -> Answer:
@@ -89,7 +89,7 @@ class Answering:
         if self._on_doubt == "block" and is_in_doubt(answer):
             text = self.request.regulation.get("block_reply", self._service.options.block_reply)
             return self._stand_in(blocked(answer, text))
-        call = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), None)
+        call = answer.trace.answering_call
         is_ruled_out = self._has_text_rules and any(finding.withholds for finding in answer.findings)
         if not context.has_sent_text:
             # A repair's prompt includes the findings, so its thinking may quote a source and is not sent.

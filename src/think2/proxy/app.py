@@ -33,7 +33,6 @@ from think2.proxy.reply import Reply, Writer, encode, encode_whole
 from think2.proxy.request import ChatRequest
 from think2.proxy.routes import ENDPOINTS
 from think2.proxy.service import Service
-from think2.reasoning.strategies.enforcing import without_drafts
 
 _PROBE_SECONDS = 2
 
@@ -142,8 +141,8 @@ class Proxy:
         exchange.reply_id, exchange.asked = f"check_{exchange.token}", context.query
         exchange.judged = {"text": given.text, "tool_calls": list(given.tool_calls), "thinking": given.thinking}
         answer = exchange.result = await exchange.while_connected(context.run(given))
-        shown = without_drafts(answer, is_given=True) if context.setup.rules.on_text else answer
-        verdict = {"id": exchange.reply_id, **dict(Reply(answer=shown).report(streamed=False))}
+        reply = Reply(answer=answer, hides_drafts=bool(context.setup.rules.on_text))
+        verdict = {"id": exchange.reply_id, **dict(reply.report(streamed=False))}
         await exchange.send_json(200, encode_whole(verdict), [(b"x-think2-status", answer.status.encode())])
 
     async def _feedback(self, exchange: HttpExchange, body: dict[str, Any]) -> None:

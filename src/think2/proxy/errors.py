@@ -68,7 +68,6 @@ def api_error_for(error: Exception) -> ApiError:
 
 def _upstream(error: ModelError) -> ApiError:
     message, status = without_address(str(error)), error.status or 0
-    message = message[:1].upper() + message[1:]
     if isinstance(error, ContextOverflowError):
         # Clients that fall back to a larger model look for these words.
         return ApiError(400, "context_length_exceeded", f"This model's maximum context length is exceeded. {message}")

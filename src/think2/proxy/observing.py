@@ -109,7 +109,7 @@ class Observer:
             if answer.status == "abstained":
                 self._abstentions.inc()
             facts |= {"routes": routes, "answer": answer.status, "stop_reason": answer.stop_reason}
-            if skipped := {finding.check for finding in answer.findings if not (finding.ran or finding.clears)}:
+            if skipped := {finding.check for finding in answer.findings if finding.is_skipped}:
                 facts["skipped_checks"] = sorted(skipped)
         level = "error" if status >= 500 else "warning" if "skipped_checks" in facts else "info"
         write_line(level, "request", request_id=exchange.id, endpoint=endpoint, status=status, **facts)

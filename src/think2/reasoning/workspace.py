@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from think2.checks.rules import Denial
 from think2.models.base import Message, Model, Request, estimate_prompt_tokens
 from think2.reasoning.calls.caller import Caller
 from think2.reasoning.calls.wrappers import Watching
@@ -40,6 +41,8 @@ class Workspace(Caller):
         self.attempts: list[Attempt] = []
         self.ruled_on: dict[str, list[Finding]] = {}
         """The judge's findings on the plain-language rules, cached by reply text."""
+        self.denied: dict[str, list[Denial]] = {}
+        """The rules that tool calls break, cached by those calls."""
         self.stop_rule = setup.profile.stop_rule if setup.profile else BUILTIN_STOP_RULE
         """When to stop the main model's thinking. `None` under a profile that was fitted on unprobed thinking."""
 

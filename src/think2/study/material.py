@@ -65,17 +65,17 @@ def _unmarked(text: str) -> str:
 
 def is_under_our_prompt(answer: Answer) -> bool:
     """True if the model was asked for working and a marked answer, and not for a reply to the question alone."""
-    return any(call.index == answer.trace.answer_call and not call.is_reply for call in answer.trace.calls)
+    return (call := answer.trace.answering_call) is not None and not call.is_reply
 
 
 def shown_thinking(answer: Answer) -> str:
     """The thinking that led to the first reply shown. A repair's own thinking is about think2's request."""
-    first = [*_repaired(answer.trace), *(call for call in answer.trace.calls if call.index == answer.trace.answer_call)]
-    return first[0].thinking.strip() if first and first[0].purpose != "repair" else ""
+    first = next(iter(_repaired(answer.trace)), answer.trace.answering_call)
+    return first.thinking.strip() if first and first.purpose != "repair" else ""
 
 
 def is_program(answer: Answer) -> bool:
-    return any(call.index == answer.trace.answer_call and call.purpose == PROGRAM for call in answer.trace.calls)
+    return (call := answer.trace.answering_call) is not None and call.purpose == PROGRAM
 
 
 def is_repair(answer: Answer) -> bool:

@@ -67,7 +67,7 @@ def _words() -> _Words:
     )
 
 
-_FLOAT_NOISE = Fraction(1, 10**12)
+FLOAT_TOLERANCE = Fraction(1, 10**12)
 _NOUN = re.compile(r"(?: [^\W\d]+){1,2}?(?= (?:per|an?|each|every|pro|por|par) |/)")
 _PLURAL = re.compile(r" ([^\W\d]{3,}s)\b")
 _BEFORE_DIRECTION = re.compile(r" ?(?:の|的|de |di |times )?")
@@ -259,7 +259,7 @@ def _close(first: Quantity, second: Quantity) -> bool:
     fine, coarse = sorted((first, second), key=lambda quantity: quantity.last_place)
     error = abs(fine.amount - coarse.amount)
     # The last digits of 0.30000000000000004 are the noise of binary floats.
-    if error == 0 or (0 < fine.last_place < _FLOAT_NOISE and error < abs(fine.amount) * _FLOAT_NOISE):
+    if error == 0 or (0 < fine.last_place < FLOAT_TOLERANCE and error < abs(fine.amount) * FLOAT_TOLERANCE):
         return True
     if error > coarse.last_place / 2 or abs(coarse.amount) < 10 * coarse.last_place:  # one digit says too little
         return False

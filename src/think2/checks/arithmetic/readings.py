@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import islice, pairwise, product
 
+from think2.text.quantities import FLOAT_TOLERANCE
+
 from .evaluate import Amount, Notation, Unreadable, evaluate, significant_place
 from .steps import Step
 from .tokens import Kind, Token
@@ -11,7 +13,6 @@ from .units import MULTIPLES, conversion_factors, mixes_units, ratios, units_in
 from .words import at
 
 APPROXIMATE_TOLERANCE = Fraction(1, 5)
-FLOAT_TOLERANCE = Fraction(1, 10**12)
 MAX_PARTS = 6
 
 

@@ -19,8 +19,8 @@ from think2.evaluation.items import Item
 from think2.evaluation.runs.indexing import index
 from think2.evaluation.runs.records import Feedback, Score, Stored, TaskInfo, dump_answer, load_item, storable
 from think2.evaluation.runs.shared import SharedValues
+from think2.reasoning.records.trace import CHECK as CHECK
 from think2.reasoning.records.trace import Answer
-from think2.reasoning.strategies.context import CHECK as CHECK
 from think2.settings import Prices
 
 VERSION = 2

@@ -30,7 +30,7 @@ def typed_reply(query: Query, typed: str, answer: Answer) -> Row | LeftOut:
         ]
         return {"role": "assistant", "content": "", "tool_calls": calls}
     # A withheld answer holds our text, and its call the model's.
-    said = next((call for call in answer.trace.calls if call.index == answer.trace.answer_call), answer)
+    said = answer.trace.answering_call or answer
     was_call, (head, bracket, _) = answer.tool_calls or said.tool_calls, typed.partition("(")
     is_like_call = typed.startswith(JSON_OPENINGS) or bool(bracket and head.isidentifier())
     names_call = any(f"{name}(" in typed for name in Tools(query.tools).by_name)

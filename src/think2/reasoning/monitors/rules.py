@@ -76,8 +76,10 @@ async def warn_of_misfits(context: Workspace) -> None:
 
 
 async def _denials(attempt: Attempt, context: Workspace) -> Sequence[Denial]:
-    rules, calls = context.setup.rules.on_calls, [*map(ToolCall.read, attempt.tool_calls)]
-    return await in_daemon(lambda: denials(rules, calls)) if rules else []
+    rules, key = context.setup.rules.on_calls, repr(attempt.tool_calls)
+    if rules and key not in context.denied:
+        context.denied[key] = await in_daemon(lambda: denials(rules, [*map(ToolCall.read, attempt.tool_calls)]))
+    return context.denied.get(key, ())
 
 
 def _of_denial(denial: Denial) -> Finding:

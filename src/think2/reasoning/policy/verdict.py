@@ -27,10 +27,8 @@ def stop(tally: Tally, cause: str) -> Stop:
     status: Status
     confidence: float | None
     inherited: tuple[str, ...] = ()
-    policy = tally.policy
-    is_fitted = policy.fitted or bool(
-        policy.from_feedback and leader and evidence_kind(tally, leader) in policy.fitted_evidence
-    )
+    policy, kind = tally.policy, evidence_kind(tally, leader) if leader else ""
+    is_fitted = policy.fitted or kind in policy.fitted_evidence
     is_cut_short = cause in (*INTERRUPTIONS, "interrupted")
     if leader is None:
         soundest = max(tally.votes.values(), key=lambda vote: vote.soundness, default=None)
@@ -41,7 +39,7 @@ def stop(tally: Tally, cause: str) -> Stop:
         best, results = leader.best.index, leader.best.results
         inherited = tuple(name for name in results if name not in leader.best.evidence.monitors)
         status, ground, reason = _weigh_up(tally, leader, rival)
-        is_measured = bool(evidence_kind(tally, leader)) or (tally.delivery == "draft" and bool(results))
+        is_measured = bool(kind) or (tally.delivery == "draft" and bool(results))
         confidence = None
         if is_fitted or status != "unchecked" or is_measured:
             confidence = _confidence(tally, leader, rival, is_fitted=is_fitted)

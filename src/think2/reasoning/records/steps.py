@@ -103,6 +103,11 @@ class Finding(Record):
         return cls.skipped(why).model_copy(update={"path": path, "clears": True})
 
     @property
+    def is_skipped(self) -> bool:
+        """True for a check that could not run, unless it lets the value through."""
+        return not (self.ran or self.clears)
+
+    @property
     def public_message(self) -> str:
         return (self.headline or "") if self.private else self.message
 

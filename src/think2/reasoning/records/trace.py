@@ -11,6 +11,9 @@ from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.evidence import Status
 from think2.reasoning.records.steps import ASKED_FOR, Call, Finding, Record, Revision, Route
 
+CHECK = "check"
+"""The strategy that judges an answer that was made elsewhere."""
+
 
 class Usage(Record):
     """Sums over every call made."""
@@ -47,7 +50,8 @@ class Trace(Record):
     """Why it stopped, in a sentence."""
 
     @property
-    def _reply(self) -> Call | None:
+    def answering_call(self) -> Call | None:
+        """The call at `answer_call`."""
         return next((call for call in self.calls if call.index == self.answer_call), None)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -63,23 +67,23 @@ class Trace(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def thinking(self) -> str:
-        return self._reply.thinking if self._reply else ""
+        return self.answering_call.thinking if self.answering_call else ""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def phases(self) -> dict[str, str]:
-        return split_phases(self._reply.text) if self._reply else {}
+        return split_phases(self.answering_call.text) if self.answering_call else {}
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def stated_confidence(self) -> float | None:
         """What the model claims, from 0 to 1. It is never evidence: see `Answer.confidence`."""
-        return stated_confidence(self._reply.text) if self._reply else None
+        return stated_confidence(self.answering_call.text) if self.answering_call else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def stated_confidence_words(self) -> str | None:
-        return confidence_in_words(self._reply.text) if self._reply else None
+        return confidence_in_words(self.answering_call.text) if self.answering_call else None
 
 
 class Answer(Record):

@@ -34,8 +34,7 @@ async def regulate(context: Context, regulator: Regulator) -> Answer:
     if first.evidence and best.evidence and first.evidence.answer != best.evidence.answer:
         reason = first.faults[0].message if first.faults else stop.reason
         context.emit(Revision(by="regulator", before=first.value, after=best.value, reason=reason, call=best.call))
-    failure = without_address(str(regulator.interruption)) if regulator.interruption else ""
-    notes = [failure[0].upper() + failure[1:]] if failure else []
+    notes = [without_address(str(regulator.interruption))] if regulator.interruption else []
     if first.tool_calls and first.faults and not best.faults:
         notes.append(f"A faulty call was withheld. {first.faults[0].message}")
     best = best.model_copy(update={"findings": await _bearing_findings(context, best, stop)})

@@ -7,10 +7,10 @@ from think2.models.opening import load_model
 from think2.reasoning.calls.reading import read_attempt, read_value
 from think2.reasoning.records.query import Query
 from think2.reasoning.records.steps import Call
-from think2.reasoning.records.trace import Answer
+from think2.reasoning.records.trace import CHECK, Answer
 from think2.reasoning.regulator import Regulator
 from think2.reasoning.strategies.auto import regulate
-from think2.reasoning.strategies.context import CHECK, Context
+from think2.reasoning.strategies.context import Context
 
 GIVEN = -1
 """The call index used for the given answer."""

@@ -20,14 +20,12 @@ from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.events import Call, Finding, Revision, Route
 from think2.reasoning.records.evidence import USUAL_SCORE, MonitorResult
 from think2.reasoning.records.query import Query
-from think2.reasoning.records.trace import Answer, Trace, Usage
+from think2.reasoning.records.trace import CHECK, Answer, Trace, Usage
 from think2.reasoning.solvers.repair import in_schema
 from think2.reasoning.strategies.enforcing import examined_by_rules, withheld_for
 from think2.reasoning.workspace import Workspace
 from think2.text.documents import find_notices
 
-CHECK = "check"
-"""The strategy that judges an answer that was made elsewhere."""
 ONE_RUNG = builtin_policy([Rung(name="attempt", model="", prompt="")])
 """The policy for strategies that make every attempt the same way."""
 

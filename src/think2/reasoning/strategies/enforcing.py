@@ -6,7 +6,7 @@ from think2.reasoning.monitors import examine
 from think2.reasoning.monitors.rules import CallRules, TextRules
 from think2.reasoning.records.attempt import Attempt
 from think2.reasoning.records.steps import Finding
-from think2.reasoning.records.trace import Answer
+from think2.reasoning.records.trace import CHECK, Answer
 from think2.reasoning.workspace import Workspace
 
 WITHHELD = "I did not carry that out, because the step failed a check."
@@ -42,13 +42,13 @@ def withheld_for(answer: Answer, veto: Finding) -> Answer:
     return answer.withheld(text).model_copy(update={"stop_reason": stop_reason, "findings": findings})
 
 
-def without_drafts(answer: Answer, *, is_given: bool = False) -> Answer:
+def without_drafts(answer: Answer) -> Answer:
     """The answer for a caller who is bound by rules in words: it reveals no rule, and no text that they withheld.
 
-    `is_given` is for a reply that the caller sent to be checked. It is never withheld, so all its findings stay.
+    A reply that the caller sent to be checked is never withheld, so all its findings stay.
     """
     is_replaced = answer.status == "abstained" or answer.stop_reason in ("blocked", "call_withheld")
-    is_replaced |= not is_given and any(finding.withholds for finding in answer.findings)
+    is_replaced |= answer.trace.strategy != CHECK and any(finding.withholds for finding in answer.findings)
     findings = [
         finding.model_copy(update={"message": finding.public_message or _OBJECTED})
         for finding in answer.findings
