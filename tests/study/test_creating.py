@@ -245,6 +245,7 @@ def test_every_strategy_is_shown_as_the_one_reply_that_its_user_got(against_plai
         ("It is 56 pens. So, the final answer is: 56", "It is 56 pens."),
         ("Not 560 pens.\n\nFinal answer: 56", None),
         ("The final answer is 56.", None),
+        ("That makes 56 pens, so the final answer is 56.", None),
     ],
 )
 def test_a_closing_formula_that_one_side_alone_was_asked_for_is_removed_or_warned_of(against_plain, reply, shown):

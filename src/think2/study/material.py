@@ -7,16 +7,17 @@ from string import ascii_uppercase
 
 from think2.evaluation.items import Item
 from think2.models.base import message_text
+from think2.reasoning.calls.kinds import marked_answer
 from think2.reasoning.policy.types import PROGRAM
 from think2.reasoning.prompts import full_question
 from think2.reasoning.records.steps import Call
 from think2.reasoning.records.trace import Answer, Trace
 from think2.study.records import Section
+from think2.text.sentences import iter_sentence_spans
 
 UNDER_REVIEW = "Earlier answer, to be reviewed"
 _SPEAKERS = {"user": "Earlier message", "assistant": "Earlier reply"}
-_CLOSING_MARKER = re.compile(r"(?i)\**\b(?:\w+, )?(?:the )?final answer(?: is:?|:)[*\s]*+(?P<answer>.+)\Z")
-_ENDING_CHARS = 300
+_LONGEST_FORMULA_WORDS = 6
 
 
 def question_sections(item: Item, previous: str | None, *, reference: bool) -> list[Section]:
@@ -56,11 +57,12 @@ def trace_sections(answer: Answer, *, thinking: bool, all_attempts: bool = False
 
 
 def _unmarked(text: str) -> str:
-    """The text without its closing formula, if that only repeats the result on the line before it."""
-    if not (found := _CLOSING_MARKER.search(text, max(0, len(text) - _ENDING_CHARS))):
-        return text
-    before, answer = text[: found.start()].rstrip(), found["answer"].strip(" .*")
-    return before if re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", before.rpartition("\n")[2]) else text
+    """The text without its last sentence, if that only marks the result of the line before it."""
+    start = max((start for start, _ in iter_sentence_spans(text)), default=0)
+    before, last = text[:start].rstrip(), text[start:]
+    answer = marked_answer(last) if len(last.split()) <= _LONGEST_FORMULA_WORDS else None
+    is_repeated = answer and re.search(rf"(?<![\w.]){re.escape(answer)}(?!\w|\.\d)", before.rpartition("\n")[2])
+    return before if is_repeated else text
 
 
 def is_under_our_prompt(answer: Answer) -> bool:
